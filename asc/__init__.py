@@ -1,0 +1,1 @@
+"""Classify acoustic scenes and audio with learned features."""

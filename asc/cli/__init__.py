@@ -1,0 +1,1 @@
+"""All of Hydra and argument parsing."""

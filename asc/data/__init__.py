@@ -1,0 +1,1 @@
+"""Datasets on disk as lists of labelled recordings, and their folds."""

@@ -1,0 +1,45 @@
+"""What every layout is read into."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from asc.errors import check_choice
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """A file, or a stretch of one. Nothing is decoded until features are needed."""
+
+    id: str  # unique in its dataset and the same on every machine: the relative path, then "#onset-offset" if cut
+    path: Path
+    label: str | None  # None in an unlabelled evaluation set
+    group: str  # recordings of one group never stand on both sides of a split that asc makes
+    onset: float = 0.0
+    offset: float | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)  # device, city
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Sequence[Recording]
+    test: Sequence[Recording]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    recordings: Sequence[Recording]
+    folds: Mapping[int, Split]
+    synthetic: bool = False
+
+    @property
+    def classes(self) -> list[str]:
+        """Every label, sorted: the same list for every fold."""
+        return sorted({recording.label for recording in self.recordings if recording.label is not None})
+
+    def split(self, fold: int | str) -> Split:
+        """A numbered fold, or with "all" every labelled recording and nothing to test."""
+        check_choice("data.fold", fold, [*self.folds, "all"])
+        if isinstance(fold, str):
+            return Split([recording for recording in self.recordings if recording.label is not None], [])
+        return self.folds[fold]

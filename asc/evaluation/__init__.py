@@ -1,0 +1,1 @@
+"""Predictions, their scores, fusion and reports."""

@@ -1,0 +1,60 @@
+"""Front ends that average a magnitude spectrogram in slices, then compress it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from asc.errors import check_choice
+from asc.features.front_end import FrontEnd
+
+LOG_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class Spectral(FrontEnd):
+    sample_rate: int = 44100
+    slice_seconds: float = 0.5
+    compression: str = "sqrt"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("features.compression", self.compression, ("sqrt", "log"))
+
+    @property
+    @abstractmethod
+    def hop(self) -> int:
+        """Samples between frames."""
+
+    @abstractmethod
+    def magnitudes(self, waveform: Tensor) -> Tensor:
+        """(samples,) -> (bands, frames), with frame t centred on sample t * hop."""
+
+    def __call__(self, waveform: Tensor) -> Tensor:
+        return self._slices(self.magnitudes(waveform), self.hop / self.sample_rate, len(waveform) / self.sample_rate)
+
+    def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
+        return self._slices(magnitudes, frame_seconds, magnitudes.shape[1] * frame_seconds)
+
+    def _slices(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
+        means = slice_means(magnitudes.T, frame_seconds, self.slice_seconds, seconds)
+        return means.sqrt() if self.compression == "sqrt" else (means + LOG_FLOOR).log()
+
+
+def count_slices(seconds: float, slice_seconds: float) -> int:
+    """A remainder under half a slice joins the slice before it."""
+    return max(1, int(seconds / slice_seconds + 0.5 + 1e-9))
+
+
+def slice_means(frames: Tensor, frame_seconds: float, slice_seconds: float, seconds: float) -> Tensor:
+    """(frames, bands) -> (slices, bands). A frame joins the slice that holds its centre, so nothing drifts.
+
+    A slice that holds no centre, being shorter than a frame, repeats the next frame.
+    """
+    starts = torch.arange(count_slices(seconds, slice_seconds), dtype=torch.float64) * (slice_seconds / frame_seconds)
+    first = (starts - 1e-6).ceil().long().clamp(max=len(frames) - 1).to(frames.device)
+    lengths = first.diff(append=first.new_tensor([len(frames)]))
+    sums = frames.new_zeros(len(first), frames.shape[1])
+    sums.index_add_(0, torch.repeat_interleave(lengths), frames.contiguous())
+    return torch.where(lengths[:, None] > 0, sums / lengths[:, None].clamp(min=1), frames[first])

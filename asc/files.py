@@ -1,0 +1,83 @@
+"""Writing files safely, and telling files apart."""
+
+import csv
+import json
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import TextIO
+
+import xxhash
+
+# What a spreadsheet would run as a formula, behind any apostrophes. A signed number is harmless.
+_FORMULA = re.compile(r"'*(?![+-]?[\d.]+$)[=+\-@\t\r]")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which becomes `path` once whole, so that no reader sees half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def print_csv(rows: Iterable[Iterable[object]], stream: TextIO) -> None:
+    """Write rows as CSV. Text that a spreadsheet would run gets a leading apostrophe, which `read_csv` takes off."""
+    csv.writer(stream, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
+    )
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        print_csv(rows, stream)
+
+
+def read_csv(path: Path) -> list[list[str]]:
+    """The rows of a file from `write_csv`."""
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        return [
+            [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
+            for row in csv.reader(stream)
+        ]
+
+
+def digest(*values: object) -> str:
+    """32 hex digits that stand for JSON-like values."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
+
+
+def identity(path: Path) -> tuple[str, int, int, int]:
+    """Changes whenever the file does, without reading it. The change time catches copies that keep their dates."""
+    status = path.stat()
+    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def content_digest(path: Path) -> str:
+    """32 hex digits that are equal for files with equal bytes."""
+    return _content_digest(identity(path))
+
+
+@lru_cache(maxsize=4096)  # the rows of one long file read it once
+def _content_digest(file_identity: tuple[str, int, int, int]) -> str:
+    hashed = xxhash.xxh3_128()
+    with Path(file_identity[0]).open("rb", buffering=0) as stream:
+        while block := stream.read(1 << 18):
+            hashed.update(block)
+    return hashed.hexdigest()

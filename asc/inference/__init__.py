@@ -1,0 +1,1 @@
+"""Saved models at work: predict, segment, embed and explain."""

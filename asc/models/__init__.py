@@ -1,0 +1,1 @@
+"""Whole classifiers from slices to log-probabilities, and their files."""

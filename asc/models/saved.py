@@ -1,0 +1,98 @@
+"""A trained model with all that prediction needs, and its file."""
+
+import pickle
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from asc.errors import UserError
+from asc.features.extractor import Extractor
+from asc.files import atomic
+from asc.models.classifier import Classifier
+from asc.plugins import find_kind
+
+FORMAT = 1
+BUILT_IN = {
+    "nmf": "asc.models.nmf:NMFClassifier",
+    "network": "asc.models.networks:Network",
+    "merged": "asc.models.networks:MergedNetwork",
+    "svm": "asc.models.bottleneck:SVMClassifier",
+}
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    name: str  # as in `model=...`
+    classifier: Classifier
+    extractor: Extractor
+    classes: list[str]
+    n_features: int
+    clip_seconds: float  # the median length of the training recordings
+    decision_seconds: float | None  # set where it was scored by a vote in blocks of this length
+    trained_on: frozenset[str]  # the content digests of the training files
+    temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
+
+    def save(self, path: Path) -> None:
+        digests = bytearray.fromhex("".join(sorted(self.trained_on)))
+        stored = {
+            "format": FORMAT,
+            "name": self.name,
+            "kind": self.classifier.kind,
+            "arguments": self.classifier.arguments,
+            "weights": {name: value.cpu() for name, value in self.classifier.state_dict().items()},
+            "front_end": self.extractor.describe(),
+            "classes": self.classes,
+            "n_features": self.n_features,
+            "clip_seconds": self.clip_seconds,
+            "decision_seconds": self.decision_seconds,
+            "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
+            "temperature": self.temperature,
+        }
+        save_tensors(stored, path)
+
+    @classmethod
+    def load(cls, path: Path) -> "TrainedModel":
+        """Open a model file or a run's folder. Nothing in the file is executed."""
+        path = path / "model.pt" if path.is_dir() else path
+        if not path.is_file():
+            raise UserError(f"{path} does not exist. Name a run's folder or its model.pt.")
+        stored = load_tensors(path)
+        if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+            raise UserError(f"{path} is not a model that asc saved. Name a run's folder or its model.pt.")
+        if stored["format"] > FORMAT:
+            raise UserError(f"{path} has format {stored['format']}, and this asc reads up to {FORMAT}. Upgrade asc.")
+        try:
+            classifier = find_kind(stored["kind"], BUILT_IN, "asc.models")(**stored["arguments"])
+            classifier.load_state_dict(stored["weights"])
+            return cls(
+                classifier=classifier.eval(),
+                extractor=Extractor.from_description(stored["front_end"]),
+                trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
+                **{
+                    key: stored[key]
+                    for key in ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature")
+                },
+            )
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
+
+
+def save_tensors(value: object, path: Path) -> None:
+    with atomic(path) as partial, partial.open("wb") as stream:
+        torch.save(value, stream)
+
+
+def load_tensors(path: Path) -> Any:
+    """Read tensors and primitives only, after checking the sums that torch writes but does not verify."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise UserError(f"{path} holds pickled objects, which asc never loads. Use a file that asc saved.") from error
+    except (zipfile.BadZipFile, RuntimeError, EOFError) as error:
+        raise UserError(f"{path} is cut off, damaged or not a model file. Copy or train it again.") from error

@@ -1,0 +1,1 @@
+"""Plain torch layers and solvers, usable in any network."""

@@ -1,0 +1,1 @@
+"""Mirrors runs and reports to Weights & Biases."""

@@ -1,0 +1,1 @@
+"""All of Lightning: the data module, the LightningModules and the recipes that chain them."""
