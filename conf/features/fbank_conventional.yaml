@@ -1,0 +1,5 @@
+# The 40 log-mel bands, then the 50 conventional features.
+_target_: asc.features.conventional.FBankConventional
+sample_rate: 16000
+slice_seconds: 0.032  # the frame's length; frames do not overlap
+normalise: false  # true scales each recording to a peak of 1 first
