@@ -1,0 +1,76 @@
+"""Folders of audio that asc writes itself, once, however many jobs ask for them."""
+
+import filecmp
+import io
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import soundfile
+from filelock import FileLock
+
+from asc.files import write_json
+
+CONTENTS = ".contents.json"  # each file's size, written last
+MOST_THREADS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def generated(folder: Path, write: Callable[[Path], None]) -> Path:
+    """Return `folder`, whole. If it is not, `write` fills an empty folder, from which the files move in."""
+    if _is_whole(folder):
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if _is_whole(folder):
+            return folder
+        partial = folder.with_name(f".{folder.name}.partial")
+        shutil.rmtree(partial, ignore_errors=True)  # left by a job that was killed
+        try:
+            partial.mkdir()
+            write(partial)
+            _move_files(partial, folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        sizes = json.loads((folder / CONTENTS).read_bytes())
+        return all((folder / name).stat().st_size == size for name, size in sizes.items())
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _move_files(partial: Path, folder: Path) -> None:
+    sizes = {path.relative_to(partial).as_posix(): path.stat().st_size for path in partial.rglob("*") if path.is_file()}
+    for name in sizes:
+        target = folder / name
+        # Undamaged files stay, and so do their cached features.
+        if not (target.exists() and filecmp.cmp(partial / name, target, shallow=False)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (partial / name).replace(target)
+    write_json(folder / CONTENTS, sizes)
+
+
+def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
+    """Write (samples,) or (channels, samples), within -1 to 1, as 16 bits."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Through a Python file, a full disk is an OSError that says so, and libsndfile does not sync each file to disk.
+    encoded = io.BytesIO()
+    soundfile.write(encoded, np.rint(samples.T * 32767).astype(np.int16), rate, format="WAV")
+    path.write_bytes(encoded.getbuffer())
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map`, on several cores. Other jobs wait at the lock meanwhile, so the cores are free."""
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+        return list(pool.map(work, items))
