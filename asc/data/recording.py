@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from asc.errors import check_choice
+from asc.errors import UserError, check_choice
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,7 @@ class Dataset:
     recordings: Sequence[Recording]
     folds: Mapping[int, Split]
     synthetic: bool = False
+    why_no_folds: str = ""  # what is missing, when the data allows training but no test
 
     @property
     def classes(self) -> list[str]:
@@ -39,6 +40,8 @@ class Dataset:
 
     def split(self, fold: int | str) -> Split:
         """A numbered fold, or with "all" every labelled recording and nothing to test."""
+        if self.why_no_folds and fold != "all":
+            raise UserError(self.why_no_folds)
         check_choice("data.fold", fold, [*self.folds, "all"])
         if isinstance(fold, str):
             return Split([recording for recording in self.recordings if recording.label is not None], [])

@@ -1,0 +1,77 @@
+"""What manifests and label files share: times, stretches and labels as people type them."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from asc.errors import UserError, listing
+
+OVERLAP_TOLERANCE = 0.001  # seconds: boundaries that differ by rounding
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
+_WORD = re.compile(r"[^\W\d_]{3}")
+
+Stretch = tuple[float, float, str]  # onset and offset in seconds, label
+
+
+def parse_times(path: Path, cells: Sequence[tuple[int, str, str]]) -> list[tuple[float, float]]:
+    """Seconds from all of a file's (line number, onset, offset). Empty cells give 0 and infinity."""
+    texts = [text for _, *pair in cells for text in pair if text]
+    # 1,250 is a decimal if the file has others that can be nothing else, or no time without a comma.
+    certain = {mark for text in texts if not _THOUSANDS.fullmatch(text) for mark in ",." if mark in text}
+    comma_is_decimal = "," in certain or all("," in text or text == "0" for text in texts)
+    doubtful = {"."} - certain if comma_is_decimal else {","}
+
+    def seconds(line: int, text: str) -> float:
+        if doubtful.intersection(text):
+            raise UserError(
+                f"{path}, line {line}: the mark in {text} could set off decimals or thousands. "
+                "Write every time with a decimal point and no thousands mark, such as 1250.5."
+            )
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not 0 <= value < math.inf:
+            raise UserError(f"{path}, line {line}: {text!r} is not a time. Give seconds from the start, such as 90.5.")
+        return value
+
+    return [(seconds(line, on) if on else 0.0, seconds(line, off) if off else math.inf) for line, on, off in cells]
+
+
+def stretch_id(file_id: str, onset: float, offset: float) -> str:
+    if onset == 0 and offset == math.inf:
+        return file_id
+    return f"{file_id}#{onset:.12g}-{'' if offset == math.inf else f'{offset:.12g}'}"
+
+
+def conflicts(stretches: Iterable[Stretch]) -> list[str]:
+    """Describe the stretches of one file that overlap an earlier one with another label."""
+    found = []
+    furthest: list[Stretch] = []  # the two that reach furthest with different labels
+    for stretch in sorted(stretches):
+        onset, offset, label = stretch
+        rival = next((other for other in furthest if other[2] != label), None)
+        if rival and min(rival[1], offset) - onset > OVERLAP_TOLERANCE:
+            found.append(f"{_describe(rival)} overlaps {_describe(stretch)}")
+        first, *rest = sorted([*furthest, stretch], key=lambda other: -other[1])
+        furthest = [first, *[other for other in rest if other[2] != first[2]][:1]]
+    return found
+
+
+def _describe(stretch: Stretch) -> str:
+    onset, offset, label = stretch
+    return f"{label!r} ({onset:.12g} s to {'the end' if offset == math.inf else f'{offset:.12g} s'})"
+
+
+def check_spelling(labels: Iterable[str], source: Path) -> None:
+    """Refuse Dog beside dog. Short symbols, such as the phonemes s and S or the chords Cm7 and CM7, may differ so."""
+    spellings = defaultdict(list)
+    for label in sorted(set(labels)):
+        if _WORD.search(label):
+            spellings[" ".join(label.casefold().split())].append(label)
+    if clashes := [" and ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
+        raise UserError(
+            f"{source} has labels that differ only in case or spaces. Spell each one way:{listing(clashes)}"
+        )

@@ -1,0 +1,110 @@
+"""The DCASE layout: lists under evaluation_setup/, as the TUT and TAU datasets have them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from asc.data.folds import with_folds
+from asc.data.groups import join_groups
+from asc.data.paths import check_present, locate
+from asc.data.recording import Dataset, Recording, Split
+from asc.data.tables import DELIMITERS, read_lines, split_cells
+from asc.errors import UserError, listing
+
+SETUP = "evaluation_setup"
+_LIST = re.compile(r"(?:fold(\d+)_)?(train|test|evaluate)\.(?:txt|csv)")
+_COLUMNS = ("filename", "scene_label", "identifier", "source_label")
+_TUT_NAME = re.compile(r"(?:.*/)?([^/]+)_\d+_\d+\.\w+")  # recording_start_end
+_TAU_NAME = re.compile(r"(?:.*/)?[^-/]+-([^-/]+)-(\d+)-\d+(?:-\d+)?-([a-z]\w*)\.\w+")  # scene-city-location-clip-device
+
+
+def read_dcase(root: Path) -> Dataset:
+    """The folds as published. An evaluation set has one fold, with nothing to train on."""
+    lists: dict[int, dict[str, Path]] = {}
+    for path in sorted((root / SETUP).iterdir()):
+        if match := _LIST.fullmatch(path.name):
+            lists.setdefault(int(match[1] or 1), {})[match[2]] = path
+    catalogue = _Catalogue(root)
+    for meta in filter(Path.is_file, (root / "meta.txt", root / "meta.csv")):
+        catalogue.read(meta)
+    ids = {fold: {part: catalogue.read(path) for part, path in lists[fold].items()} for fold in sorted(lists)}
+    recordings = catalogue.recordings()
+    if not recordings:
+        raise UserError(f"{root / SETUP} lists no recordings. It needs fold1_train.txt and fold1_evaluate.txt.")
+    check_present((recording.path for recording in recordings.values()), root)
+    folds = {}
+    for fold, parts in ids.items():
+        train, test = parts.get("train", set()), parts.get("evaluate") or parts.get("test")
+        if not test:
+            raise UserError(f"{root / SETUP} lists nothing to test in fold {fold}. Add fold{fold}_evaluate.txt.")
+        folds[fold] = Split([recordings[name] for name in sorted(train)], [recordings[name] for name in sorted(test)])
+        check_fold(folds[fold], f"Fold {fold} of {root}")
+    if not folds:
+        check_fold(Split(list(recordings.values()), []), str(root))
+        return with_folds(join_groups(list(recordings.values())))
+    return Dataset(list(recordings.values()), folds)
+
+
+def check_fold(split: Split, name: str) -> None:
+    """Refuse what no published fold has: a file on both sides, or labels that are lacking in part."""
+    if both := {each.id for each in split.train} & {each.id for each in split.test}:
+        raise UserError(f"{name} both trains and tests on these files. Keep each in one list:{listing(sorted(both))}")
+    labelled = [*split.train, *split.test] if any(each.label for each in split.test) else split.train
+    if lacking := [each.id for each in labelled if each.label is None]:
+        raise UserError(f"{name} has files without a label. Add it to their rows, after a tab:{listing(lacking)}")
+
+
+class _Catalogue:
+    """What all the lists together say about each file."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.located: dict[str, tuple[str, Path]] = {}
+        self.facts: dict[str, list[str]] = {}  # label, location, device
+
+    def read(self, path: Path) -> set[str]:
+        """Take in a list, and return its ids."""
+        ids = set()
+        for line, (written, *facts) in _rows(path):
+            if written not in self.located:
+                self.located[written] = locate(self.root, written)
+            name = self.located[written][0]
+            ids.add(name)
+            known = self.facts.setdefault(name, facts)
+            if facts[0] and known[0] != facts[0]:
+                if known[0]:
+                    raise UserError(
+                        f"{path}, line {line}: {name} is labelled {facts[0]!r}, but elsewhere {known[0]!r}. "
+                        "Give it one label in all the lists."
+                    )
+                known[0] = facts[0]
+        return ids
+
+    def recordings(self) -> dict[str, Recording]:
+        paths = dict(self.located.values())
+        return {name: _recording(name, paths[name], *self.facts[name]) for name in sorted(paths)}
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Cells in the order of _COLUMNS. The TAU lists have a header, and the TUT lists have none."""
+    lines = read_lines(path)
+    first = next((line for line in lines if line.strip()), "")
+    order = list(range(len(_COLUMNS)))
+    for line, cells in split_cells(path, lines, next((mark for mark in DELIMITERS if mark in first), "\t")):
+        if _COLUMNS[0] in cells:
+            order = [cells.index(column) if column in cells else -1 for column in _COLUMNS]
+        else:
+            cells += [""] * (max(order) + 2 - len(cells)) or [""]
+            yield line, [cells[index] for index in order]
+
+
+def _recording(name: str, path: Path, label: str, location: str, device: str) -> Recording:
+    tags = {}
+    if match := _TAU_NAME.fullmatch(name):
+        tags["city"] = match[1]
+        location, device = location or f"{match[1]}-{match[2]}", device or match[3]
+    elif not location and (match := _TUT_NAME.fullmatch(name)):
+        location = match[1]
+    if device:
+        tags["device"] = device
+    return Recording(name, path, label or None, location or name, tags=tags)

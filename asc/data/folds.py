@@ -1,0 +1,118 @@
+"""Making folds that keep groups whole and classes even. They depend on names alone, never on a seed or an order."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from asc.data.recording import Dataset, Recording, Split
+from asc.errors import UserError
+from asc.files import digest
+
+MOST_FOLDS = 5
+VALIDATION_SHARE = 0.2
+_WHAT_A_GROUP_IS = "A group is a file with its copies, a subfolder of a class, or a value of a manifest's group column."
+
+Groups = Mapping[str, Counter[str]]  # each group's number of recordings by class
+
+log = logging.getLogger(__name__)
+
+
+def leave_one_fold_out(recordings: Sequence[Recording], fold_of: Sequence[int | None]) -> dict[int, Split]:
+    """Each fold tests its own recordings and trains on the rest. Those of the fold None are always trained on."""
+    pairs = list(zip(recordings, fold_of, strict=True))
+    return {
+        fold: Split([each for each, own in pairs if own != fold], [each for each, own in pairs if own == fold])
+        for fold in sorted({fold for fold in fold_of if fold is not None})
+    }
+
+
+def with_folds(recordings: Sequence[Recording]) -> Dataset:
+    """Five folds, or as many as the rarest class has groups. A class of one group is trained on and never tested."""
+    recordings = sorted(recordings, key=lambda recording: recording.id)
+    groups = _groups(recordings)
+    fold_of = _deal(groups)
+    tested = {label for group in fold_of for label in groups[group]}
+    untested = ", ".join(sorted({label for counts in groups.values() for label in counts} - tested))
+    if not fold_of:
+        why = (
+            f"No fold can be made: a class needs one group to train on and another to test on ({untested}). "
+            f"{_WHAT_A_GROUP_IS} Add recordings, or train on everything, without scores, with data.fold=all."
+        )
+        return Dataset(recordings, {}, why_no_folds=why)
+    if untested:
+        log.warning("Too few groups to test, so trained on but not scored: %s. %s", untested, _WHAT_A_GROUP_IS)
+    return Dataset(recordings, leave_one_fold_out(recordings, [fold_of.get(each.group) for each in recordings]))
+
+
+def validation_split(train: Sequence[Recording]) -> Split:
+    """Hold out about a fifth of each class of a training fold, in whole groups. Every class stays in training."""
+    groups = _groups(train)
+    totals = Counter(str(recording.label) for recording in train)
+    held: Counter[str] = Counter()
+    chosen = set()
+
+    def hold(group: str) -> None:
+        if all(held[label] + count < totals[label] for label, count in groups[group].items()):
+            held.update(groups[group])
+            chosen.add(group)
+
+    for group, counts in groups.items():
+        # The change in the squared distance of the held shares from a fifth.
+        change = sum(
+            count / totals[label] * ((2 * held[label] + count) / totals[label] - 2 * VALIDATION_SHARE)
+            for label, count in counts.items()
+        )
+        if change < 0:
+            hold(group)
+    for group in sorted(groups, key=lambda group: groups[group].total()):
+        if not all(held[label] for label in groups[group]):
+            hold(group)
+    if not chosen:
+        raise UserError(
+            "No validation set can be held out: that would leave a class with nothing to train on. "
+            f"{_WHAT_A_GROUP_IS} Add recordings from more groups, or train without validation."
+        )
+    return Split([each for each in train if each.group not in chosen], [each for each in train if each.group in chosen])
+
+
+def _groups(recordings: Sequence[Recording]) -> Groups:
+    """In a fixed order that is unrelated to the order of the names."""
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for recording in sorted(recordings, key=lambda recording: str(recording.label)):
+        groups[recording.group][str(recording.label)] += 1
+    return {group: groups[group] for group in sorted(groups, key=digest)}
+
+
+def _deal(groups: Groups) -> dict[str, int]:
+    """The fold that tests each group, from 1. Groups that training cannot spare are left out."""
+    n_groups = Counter(label for counts in groups.values() for label in counts)
+    rarity = {group: min(n_groups[label] for label in counts) for group, counts in groups.items()}
+    free = sorted(
+        (group for group in groups if rarity[group] > 1), key=lambda group: (rarity[group], -groups[group].total())
+    )
+    totals = Counter(dict.fromkeys(n_groups, 0))
+    for counts in groups.values():
+        totals.update(counts)
+    n_folds = min([MOST_FOLDS, *(rarity[group] for group in free)])
+    tested = [dict.fromkeys(totals, 0) for _ in range(n_folds)]
+    sizes = [0] * n_folds
+    fold_of = {}
+    for group in free:
+        counts = groups[group]
+        # The fold with the smallest share of this group's classes, then the smallest fold.
+        _, _, fold = min(
+            (sum(count * tested[fold][label] / totals[label] ** 2 for label, count in counts.items()), size, fold)
+            for fold, size in enumerate(sizes)
+        )
+        fold_of[group] = fold
+        sizes[fold] += counts.total()
+        for label, count in counts.items():
+            tested[fold][label] += count
+    for group in reversed(free):  # groups of several classes can gather a whole class in one fold
+        own = tested[fold_of[group]]
+        if any(own[label] == totals[label] for label in groups[group]):
+            del fold_of[group]
+            for label, count in groups[group].items():
+                own[label] -= count
+    numbers = {fold: number for number, fold in enumerate(sorted(set(fold_of.values())), 1)}
+    return {group: numbers[fold] for group, fold in fold_of.items()}
