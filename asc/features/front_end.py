@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from torch import Tensor
@@ -14,6 +15,7 @@ BUILT_IN = {
     "mel": "asc.features.mel:Mel",
     "fbank": "asc.features.fbank:FBank",
     "conventional": "asc.features.conventional:Conventional",
+    "fbank_conventional": "asc.features.conventional:FBankConventional",
 }
 
 
@@ -43,6 +45,14 @@ class FrontEnd(ABC):
     def frequencies(self) -> Tensor | None:
         """Each feature's centre frequency in Hz, where features are bands."""
         return None
+
+    @cached_property
+    def constants(self) -> dict[str, Tensor]:
+        """Tables that follow from the fields. A model file carries them, so predicting need not build them."""
+        return self.build_constants()
+
+    def build_constants(self) -> dict[str, Tensor]:
+        return {}
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, "version": self.version, "arguments": asdict(self)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from asc.errors import check_choice
+from asc.errors import check_choice, check_range
 from asc.features.front_end import FrontEnd
 
 LOG_FLOOR = 1e-5
@@ -17,15 +17,12 @@ class Spectral(FrontEnd):
     sample_rate: int = 44100
     slice_seconds: float = 0.5
     compression: str = "sqrt"
+    hop: int = 882  # samples between frames
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("features.compression", self.compression, ("sqrt", "log"))
-
-    @property
-    @abstractmethod
-    def hop(self) -> int:
-        """Samples between frames."""
+        check_range("features.hop", self.hop, 16, 16_384, whole=True)
 
     @abstractmethod
     def magnitudes(self, waveform: Tensor) -> Tensor:
@@ -58,3 +55,8 @@ def slice_means(frames: Tensor, frame_seconds: float, slice_seconds: float, seco
     sums = frames.new_zeros(len(first), frames.shape[1])
     sums.index_add_(0, torch.repeat_interleave(lengths), frames.contiguous())
     return torch.where(lengths[:, None] > 0, sums / lengths[:, None].clamp(min=1), frames[first])
+
+
+def magnitude(real: Tensor, imaginary: Tensor) -> Tensor:
+    """Several times faster than the absolute value of a complex tensor, which guards against overflow."""
+    return (real * real).addcmul_(imaginary, imaginary).sqrt_()

@@ -44,6 +44,7 @@ class TrainedModel:
             "arguments": self.classifier.arguments,
             "weights": {name: value.cpu() for name, value in self.classifier.state_dict().items()},
             "front_end": self.extractor.describe(),
+            "constants": {} if self.extractor.frame_seconds else self.extractor.front_end.constants,
             "classes": self.classes,
             "n_features": self.n_features,
             "clip_seconds": self.clip_seconds,
@@ -67,9 +68,11 @@ class TrainedModel:
         try:
             classifier = find_kind(stored["kind"], BUILT_IN, "asc.models")(**stored["arguments"])
             classifier.load_state_dict(stored["weights"])
+            extractor = Extractor.from_description(stored["front_end"])
+            vars(extractor.front_end)["constants"] = stored["constants"]
             return cls(
                 classifier=classifier.eval(),
-                extractor=Extractor.from_description(stored["front_end"]),
+                extractor=extractor,
                 trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
                 **{
                     key: stored[key]

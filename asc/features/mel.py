@@ -1,0 +1,41 @@
+"""Mel band magnitudes."""
+
+from dataclasses import dataclass
+
+import torch
+import torchaudio
+from torch import Tensor
+
+from asc.errors import check_range
+from asc.features.spectral import Spectral, magnitude
+
+
+@dataclass(frozen=True)
+class Mel(Spectral):
+    """Hamming frames of two hops, centred and zero-padded; their magnitudes summed in triangles on the HTK mel scale."""
+
+    kind = "mel"
+
+    n_bands: int = 128
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("features.n_bands", self.n_bands, 1, self.hop // 4, whole=True)
+
+    @property
+    def n_fft(self) -> int:
+        return 1 << (2 * self.hop - 1).bit_length()
+
+    def build_constants(self) -> dict[str, Tensor]:
+        rate = self.sample_rate
+        filters = torchaudio.functional.melscale_fbanks(self.n_fft // 2 + 1, 0, rate / 2, self.n_bands, rate)
+        return {"filters": filters, "window": torch.hamming_window(2 * self.hop)}
+
+    def magnitudes(self, waveform: Tensor) -> Tensor:
+        frames = torch.nn.functional.pad(waveform, (self.hop, self.hop - 1)).unfold(0, 2 * self.hop, self.hop)
+        spectrum = torch.fft.rfft(frames * self.constants["window"], self.n_fft)
+        return (magnitude(spectrum.real, spectrum.imag) @ self.constants["filters"]).T
+
+    def frequencies(self) -> Tensor:
+        filters = self.constants["filters"]
+        return torch.linspace(0, self.sample_rate / 2, len(filters)) @ filters / filters.sum(0)

@@ -1,0 +1,54 @@
+"""Matrix products at the processor's full rate.
+
+On x86 torch sends float32 products to MKL, which runs at half speed on AMD processors. oneDNN, also inside torch,
+does not. Every other device and type takes torch's usual path.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+LEAST_MULTIPLICATIONS = 1 << 22  # below this, preparing oneDNN's kernel costs more than it saves
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """rows @ weight.T + bias, as `torch.nn.functional.linear`."""
+    if not (
+        HAS_ONEDNN
+        and rows.is_cpu
+        and rows.ndim == 2
+        and rows.dtype == weight.dtype == torch.float32
+        and len(rows) * weight.numel() >= LEAST_MULTIPLICATIONS
+        and not torch.is_autocast_enabled("cpu")
+    ):
+        return nn.functional.linear(rows, weight, bias)
+    return _OneDNNLinear.apply(rows, weight, bias)
+
+
+def matmul(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right, for a matrix `right`."""
+    return linear(left, right.T)
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+class _OneDNNLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        dense = weight if weight.T.is_contiguous() else weight.contiguous()
+        return torch.ops.mkldnn._linear_pointwise(rows, dense, bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (gradient,), (rows, weight) = gradients, ctx.saved_tensors
+        return (
+            matmul(gradient, weight) if ctx.needs_input_grad[0] else None,
+            matmul(gradient.T, rows) if ctx.needs_input_grad[1] else None,
+            gradient.sum(0) if ctx.needs_input_grad[2] else None,
+        )

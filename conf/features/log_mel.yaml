@@ -1,0 +1,6 @@
+# The DCASE 2017 baseline's: 40 ms frames with half overlap, each its own slice.
+defaults: [mel, _self_]
+n_bands: 40
+slice_seconds: 0.02
+compression: log
+normalise: false
