@@ -1,0 +1,60 @@
+"""From Hydra's settings to the objects below the command line."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from inspect import signature
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from asc.data.recording import Dataset, Split
+from asc.errors import UserError, check_choice, check_range
+
+SPLIT_KEYS = ("name", "root", "fold", "channels", "frame_seconds", "decision_seconds", "validation")
+
+
+def primitives(config: DictConfig) -> Any:
+    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+
+
+def as_path(value: object) -> Path:
+    return Path(str(value)).expanduser().absolute()
+
+
+def check_keys(group: str, given: Collection[str], valid: Collection[str]) -> None:
+    """Hydra accepts `+data.flod=1` in silence."""
+    for key in given:
+        if key not in valid:
+            guess = "".join(f" Did you mean {group}{close}?" for close in get_close_matches(key, valid, n=1))
+            raise UserError(f"{group}{key} is not a setting.{guess} The valid ones are: {', '.join(valid)}.")
+
+
+def parameters_of(node: dict[str, Any]) -> list[str]:
+    try:
+        return list(signature(resolve_name(node["_target_"])).parameters)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"{node['_target_']} cannot be imported ({error}). Install its package.") from error
+
+
+def build(group: str, node: dict[str, Any], ours: Collection[str] = (), **known: Any) -> Any:
+    """Call the node's `_target_` with its keys. It gets those in `ours` and `known` only if it asks for them."""
+    parameters = parameters_of(node)
+    given = {key: value for key, value in node.items() if key != "_target_"}
+    check_keys(f"{group}.", given, list(dict.fromkeys([*ours, *(key for key in parameters if key not in known)])))
+    return resolve_name(node["_target_"])(
+        **{key: value for key, value in {**given, **known}.items() if key in parameters}
+    )
+
+
+def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
+    root = None if data["root"] is None else as_path(data["root"])
+    return build("data", data, SPLIT_KEYS, root=root, cache_dir=cache_dir)
+
+
+def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
+    check_choice("data.validation", data["validation"], (True, False))
+    if data["decision_seconds"] is not None:
+        check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
+    return dataset.validation_split(data["fold"]) if data["validation"] else dataset.split(data["fold"])

@@ -1,0 +1,57 @@
+"""Runs a task under Hydra, with paths taken as typed and Hydra's errors as plain messages."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import hydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from asc.errors import UserError
+
+PACKAGE = Path(__file__).parents[1]
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+PATH_KEYS = ("data.root", "output_dir", "cache_dir", "runs")
+SWEEP_FLAGS = ("-m", "--multirun")
+
+
+def key_of(argument: str) -> str:
+    return argument.partition("=")[0].lstrip("+~")
+
+
+def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
+    sweep = any(flag in arguments for flag in SWEEP_FLAGS)
+    # argparse takes overrides only in one piece, so the flag may stand anywhere only if it is moved.
+    quoted = [_quote_path(argument, sweep) for argument in arguments if argument not in SWEEP_FLAGS]
+    command_line = [f"asc {config_name}", *["-m"] * sweep, *quoted]
+    try:
+        # Hydra reads only sys.argv, and hands exceptions on only with this variable set.
+        with patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+            hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(_plain(error, config_name)) from error
+
+
+def _quote_path(argument: str, sweep: bool) -> str:
+    key, _, value = argument.partition("=")
+    if key_of(argument) not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+        return argument
+    if "," in value and not (sweep and key_of(argument) == "data.root"):
+        raise UserError(f"To Hydra a comma separates the values of a sweep. Quote the path twice: \"{key}='{value}'\"")
+    quoted = (QuotedString(path.replace("${", r"\${"), Quote.single).with_quotes() for path in value.split(","))
+    return f"{key}={','.join(quoted)}"
+
+
+def _plain(error: Exception, config_name: str) -> str:
+    message = (str(error) or str(error.__cause__)).partition("Config search path:")[0].strip()
+    if message.startswith("Could not override"):
+        return f"{message.splitlines()[0]} There is no such setting. `asc {config_name} --help` lists them."
+    if message.startswith("Ambiguous value"):
+        return f"{message.splitlines()[0]}. To sweep over the values, add -m. To give a list, write [a,b]."
+    return message

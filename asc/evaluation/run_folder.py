@@ -1,0 +1,48 @@
+"""The files of a run. `run.json` says what was run; `metrics.json`, where there are scores, is written last."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from asc.data.recording import Recording
+from asc.evaluation.metrics import confusion, score
+from asc.evaluation.plots import confusion_figure
+from asc.evaluation.predictions import Predictions
+from asc.files import atomic, write_csv, write_json
+
+FORMAT = 1
+TAGS = ["device", "city"]
+
+
+def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[Recording]) -> dict[str, Any] | None:
+    """Write the predictions and what is known of their clips. Return their scores, unless no clip has a label."""
+    predictions.save(folder / "predictions.csv")
+    clips = (
+        [name, source.group, *(source.tags.get(tag, "") for tag in TAGS)]
+        for name, source in zip(predictions.ids, sources, strict=True)
+    )
+    write_csv(folder / "clips.csv", [["id", "group", *TAGS], *clips])
+    if all(label is None for label in predictions.labels):
+        return None
+    with atomic(folder / "confusion.png") as partial:
+        confusion_figure(confusion(predictions).numpy(), predictions.classes).savefig(partial)
+    return score(predictions)
+
+
+def finish(folder: Path, facts: dict[str, Any], metrics: dict[str, Any] | None) -> None:
+    write_json(folder / "run.json", {"format": FORMAT, **facts, "scored": metrics is not None})
+    if metrics is not None:
+        write_json(folder / "metrics.json", metrics)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes())
+
+
+def is_finished(folder: Path) -> bool:
+    try:
+        scored = read_json(folder / "run.json")["scored"]
+        return (folder / "model.pt").exists() and (not scored or bool(read_json(folder / "metrics.json")))
+    except (FileNotFoundError, ValueError):
+        return False

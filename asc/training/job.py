@@ -1,0 +1,111 @@
+"""What a recipe is handed to run its stages with: Trainers, a stopwatch and a cache."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from inspect import signature
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from filelock import FileLock
+from lightning import LightningModule, Trainer
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from torch import Tensor
+
+from asc.errors import UserError, check_choice, check_range
+from asc.files import digest
+from asc.models.classifier import Classifier
+from asc.models.saved import load_tensors, save_tensors
+from asc.training.datamodule import SliceDataModule
+from asc.training.progress import Progress
+
+FIXED = {
+    "enable_checkpointing": False,
+    "enable_model_summary": False,
+    "enable_progress_bar": False,
+    "log_every_n_steps": 1,
+}
+
+
+class Recipe(Protocol):
+    """How a model is trained: the class that `model._target_` names, with the other keys as its arguments."""
+
+    def fit(self, data: SliceDataModule, job: "Job") -> Classifier: ...
+
+
+def check_trainer(settings: dict[str, Any]) -> None:
+    for key in settings:
+        check_choice(
+            "trainer.KEY", key, [name for name in signature(Trainer).parameters if name not in ("logger", "callbacks")]
+        )
+    if settings["devices"] not in (1, "auto") or settings.get("num_nodes", 1) != 1:
+        raise UserError(
+            "These models are small, so a job runs on one device. Keep trainer.devices=1 and run a parallel sweep, "
+            "which spreads its jobs over the GPUs: -m hydra/launcher=joblib hydra.launcher.n_jobs=2 data.fold=1,2,3,4"
+        )
+    check_choice("trainer.accelerator", settings["accelerator"], ("cpu", "auto", "gpu", "cuda"))
+    if settings["accelerator"] in ("gpu", "cuda") and not torch.cuda.is_available():
+        raise UserError("torch finds no CUDA GPU here. Use trainer.accelerator=cpu.")
+    if settings["max_epochs"] is not None:
+        check_range("trainer.max_epochs", settings["max_epochs"], 1, 100_000, whole=True)
+
+
+@dataclass
+class Job:
+    seed: int
+    trainer: dict[str, Any]  # arguments of each Trainer
+    cache_dir: Path
+    fingerprint: str  # of the training slices and of the source code
+    number: int = 0  # in its sweep
+    not_before: float = 0.0  # stages that were cached before this time are redone
+    loggers: list[Logger] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Time a stage and give it its own random numbers, the same whether or not earlier ones came from the cache."""
+        torch.manual_seed(int(digest(self.seed, name)[:15], 16))
+        start = time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def shared(self, name: str, settings: object, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+        """A stage whose result every job with the same slices, seed and JSON-like `settings` reuses."""
+        path = self.cache_dir / "stages" / f"{name}-{digest(self.fingerprint, self.seed, settings)}.pt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self.stage(name), FileLock(path.with_suffix(".lock")):
+            if path.exists() and path.stat().st_mtime >= self.not_before:
+                with suppress(UserError):  # a damaged file is redone
+                    return load_tensors(path)
+            result = compute()
+            save_tensors(result, path)
+            return result
+
+    def fit(self, name: str, module: LightningModule, data: SliceDataModule, epochs: int) -> None:
+        """Train a module in a Trainer of its own, inside a stage. Its curves are logged under `name`."""
+        settings = {**FIXED, **self.trainer, "max_epochs": self.trainer["max_epochs"] or epochs}
+        if settings["accelerator"] != "cpu" and torch.cuda.is_available():
+            settings.update(accelerator="cuda", devices=[self.number % torch.cuda.device_count()])
+        else:
+            settings.update(accelerator="cpu", devices=1)
+        with _without_adverts():
+            progress = Progress(name)
+            # Left to detect Slurm, Lightning would take a sweep's jobs for the ranks of one.
+            alone = LightningEnvironment()
+            trainer = Trainer(**settings, logger=self.loggers or False, callbacks=[progress], plugins=[alone])
+            trainer.fit(module.train(), datamodule=data)
+        module.eval()
+
+
+@contextmanager
+def _without_adverts() -> Iterator[None]:
+    for name in ("lightning.pytorch", "lightning.fabric", "lightning_utilities"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lightning")
+        yield

@@ -1,0 +1,83 @@
+"""Recipes for the fully connected classifiers."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+from asc.errors import UserError, check_range
+from asc.models.classifier import map_slices
+from asc.models.networks import MergedNetwork, Network
+from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.dictionary import DictionaryRecipe
+from asc.training.job import Job
+from asc.training.supervised import Optimiser, Supervised, step_scores
+
+
+def check_layers(name: str, sizes: object) -> None:
+    if not isinstance(sizes, list):
+        raise UserError(f"{name}={sizes} is not valid. Give a list of layer sizes, such as {name}=[512,512].")
+    for size in sizes:
+        check_range(name, size, 1, 16_384, whole=True)
+
+
+@dataclass(frozen=True)
+class NetworkRecipe:
+    hidden: list[int]
+    dropout: float
+    context: int
+    optimiser: Optimiser
+
+    def __post_init__(self) -> None:
+        check_layers("model.hidden", self.hidden)
+        check_range("model.dropout", self.dropout, 0, 0.95)
+        check_range("model.context", self.context, 0, 100, whole=True)
+
+    def fit(self, data: SliceDataModule, job: Job) -> Network:
+        with job.stage("network"):
+            model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context)
+            model.scaler.reset(data.train.values, data.weights)
+            Supervised(model, self.optimiser).fit("network", data, job, self.context)
+        return model
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergedRecipe(DictionaryRecipe):
+    activation_branch: list[int]
+    slice_branch: list[int]
+    hidden: list[int]
+    dropout: float
+    optimiser: Optimiser
+    solver: str = field(default="unrolled", init=False)  # the only one for the paper's KL divergence
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key in ("activation_branch", "slice_branch", "hidden"):
+            check_layers(f"model.{key}", getattr(self, key))
+        check_range("model.dropout", self.dropout, 0, 0.95)
+
+    def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
+        sizes = self.activation_branch, self.slice_branch, self.hidden
+        model = MergedNetwork(data.n_features, len(data.classes), self.coding, *sizes, self.dropout)
+        self.fit_dictionary(model, data, job)
+        with job.stage("coding"):
+            activations = map_slices(model.embed, data.train)
+            model.normaliser.reset(activations, data.weights)
+            model.slice_normaliser.reset(data.train.values, data.weights)
+        with job.stage("network"):
+            OnActivations(model, self.optimiser, activations).fit("network", data, job)
+        return model
+
+
+class OnActivations(Supervised):
+    """DNN-NMF and DNN-M. The dictionary is fixed, so each slice is coded once."""
+
+    network: MergedNetwork
+    activations: Tensor
+
+    def __init__(self, network: MergedNetwork, optimiser: Optimiser, activations: Tensor) -> None:
+        super().__init__(network, optimiser)
+        self.register_buffer("activations", activations, persistent=False)
+
+    def scores(self, batch: Batch) -> dict[str, Tensor]:
+        activations = self.activations.index_select(0, batch.positions)
+        return step_scores(self.network.classify(batch.rows, activations), batch.labels)

@@ -1,0 +1,74 @@
+"""Trains a network by gradient descent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from torch import Tensor, nn
+
+from asc.errors import check_choice, check_range
+from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.job import Job
+
+HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    """`adamw` warms up over a tenth of the steps, then decays linearly to zero. `sgd` keeps its rate, in float32."""
+
+    name: str
+    rate: float
+    epochs: int
+    batch_size: int
+    momentum: float = 0.9
+    weight_decay: float = 0.0
+    least_steps: int = 0  # small datasets get more epochs, until there are this many steps
+
+    def __post_init__(self) -> None:
+        check_choice("optimiser.name", self.name, ("adamw", "sgd"))
+        check_range("optimiser.rate", self.rate, 1e-9, 100)
+        check_range("optimiser.epochs", self.epochs, 1, 100_000, whole=True)
+        check_range("optimiser.batch_size", self.batch_size, 1, 100_000, whole=True)
+        check_range("optimiser.momentum", self.momentum, 0, 0.9999)
+        check_range("optimiser.weight_decay", self.weight_decay, 0, 100)
+        check_range("optimiser.least_steps", self.least_steps, 0, 100_000, whole=True)
+
+
+def step_scores(log_probabilities: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    accuracy = (log_probabilities.argmax(1) == labels).float().mean()
+    return {"loss": nn.functional.nll_loss(log_probabilities, labels), "accuracy": accuracy}
+
+
+class Supervised(LightningModule):
+    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss."""
+
+    def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
+        super().__init__()
+        self.network, self.optimiser = network, optimiser
+
+    def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
+        batched = data.batched(self.optimiser.batch_size, context)
+        epochs = max(self.optimiser.epochs, -(-self.optimiser.least_steps // len(batched.train_dataloader())))
+        job.fit(name, self, batched, epochs)
+
+    def scores(self, batch: Batch) -> dict[str, Tensor]:
+        return step_scores(self.network(batch.rows), batch.labels)
+
+    def training_step(self, batch: Batch) -> dict[str, Tensor]:
+        with torch.autocast("cpu", enabled=HAS_BFLOAT16 and self.optimiser.name == "adamw"):
+            return self.scores(batch)
+
+    def configure_optimizers(self) -> Any:
+        settings = self.optimiser
+        parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        common: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.weight_decay, "fused": True}
+        if settings.name == "sgd":
+            return torch.optim.SGD(parameters, momentum=settings.momentum, **common)
+        adamw = torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), **common)
+        total = self.trainer.estimated_stepping_batches
+        ramp = torch.optim.lr_scheduler.LambdaLR(
+            adamw, lambda done: min(10 * (done + 1), (total - done) / 0.9, total) / total
+        )
+        return [adamw], [{"scheduler": ramp, "interval": "step"}]

@@ -1,0 +1,1 @@
+name: csv  # curves go to the run's folder

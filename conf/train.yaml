@@ -1,0 +1,20 @@
+defaults:
+  - common
+  - data: demo
+  - features: cqt  # each model brings its own; the command line has the last word
+  - optimiser: adamw  # for the networks
+  - model: tnmf_as
+  - trainer: default
+  - logger: csv
+  - _self_
+  - experiment: null
+
+seed: 0
+output_dir: outputs
+force: false  # retrain runs that are already finished
+
+hydra:
+  help:
+    header: "Train and score a model: asc train [-m] [GROUP=OPTION] [KEY=VALUE]. With -m, a,b sweeps over values."
+  sweep:
+    dir: ${output_dir}/.sweeps/${now:%Y%m%d-%H%M%S-%f}
