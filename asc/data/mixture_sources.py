@@ -1,0 +1,96 @@
+"""The sources of mixtures, as recordings whose label is their kind: speech, music or background."""
+
+import math
+import re
+from collections.abc import Iterator
+from os.path import commonprefix
+from pathlib import Path
+
+import numpy as np
+
+from asc.data.annotations import parse_times, stretch_id
+from asc.data.generated import generated, write_wav
+from asc.data.groups import join_groups
+from asc.data.mixing import KINDS, RATE
+from asc.data.paths import check_present, find_recordings, locate, subfolders
+from asc.data.recording import Recording
+from asc.data.synthesis import Synthesiser
+from asc.data.tables import read_lines, read_table
+from asc.errors import UserError
+
+MANIFEST = "manifest.csv"
+KIND_NAMES = {**{kind: kind for kind in KINDS}, "noise": "background"}
+SYNTHETIC_VERSION = 1  # raise it when the audio changes
+SYNTHETIC_GROUPS = 30  # of each kind
+SYNTHETIC_SECONDS = 12
+_MUSAN_NAME = re.compile(r"([^/]+)/(?:speech|music|noise)-\1-\d{4}\.\w+")
+
+
+def read_sources(root: Path) -> list[Recording]:
+    """Read a manifest, a folder with manifest.csv, or a folder with a subfolder for each kind."""
+    if not root.exists():
+        raise UserError(f"data.root={root} does not exist. Give a folder of sources or their manifest.")
+    manifest = root if root.is_file() else root / MANIFEST
+    sources = list(_listed(manifest) if manifest.is_file() else _in_folders(root))
+    if missing := [kind for kind in KINDS if not any(item.label == kind for item in sources)]:
+        raise UserError(
+            f"{root} has no {' and no '.join(missing)} recordings. Mixtures need folders named speech, music and "
+            f"background (or noise), or a {MANIFEST} with the columns path, kind and group. "
+            "To train on recordings that are labelled already, leave out data=mixtures."
+        )
+    return join_groups(sources)
+
+
+def synthetic_sources(parent: Path) -> list[Recording]:
+    def write(folder: Path) -> None:
+        synthesiser = Synthesiser(RATE, np.random.default_rng(0))
+        for kind, sound in zip(KINDS, (synthesiser.voice, synthesiser.music, synthesiser.background), strict=True):
+            for number in range(SYNTHETIC_GROUPS):
+                samples = sound(SYNTHETIC_SECONDS)
+                write_wav(folder / kind / f"synthetic{number:02}.wav", samples / np.abs(samples).max(), RATE)
+
+    return read_sources(generated(parent / f"synthetic-sources-{SYNTHETIC_VERSION}", write))
+
+
+def _listed(manifest: Path) -> list[Recording]:
+    rows = read_table(manifest, ("path", "kind"), ("group", "onset", "offset"))
+    times = parse_times(manifest, [(row.line, row["onset"], row["offset"]) for row in rows])
+    sources: dict[tuple[str, str], Recording] = {}
+    for row, (onset, offset) in zip(rows, times, strict=True):
+        kind = KIND_NAMES.get(row["kind"].casefold())
+        place = f"{manifest}, line {row.line}"
+        if kind is None:
+            raise UserError(f"{place}: the kind is {row['kind']!r}. Write one of: {', '.join(KIND_NAMES)}.")
+        if not row["path"]:
+            raise UserError(f"{place}: the path is empty. Fill it in, or remove the row.")
+        if offset <= onset:
+            raise UserError(f"{place}: the offset is not after the onset. Give both in seconds from the file's start.")
+        name, path = locate(manifest.absolute().parent, row["path"])
+        end = None if offset == math.inf else offset
+        source = Recording(stretch_id(name, onset, offset), path, kind, row["group"] or name, onset, end)
+        if sources.setdefault((source.id, source.group), source).label != kind:
+            raise UserError(f"{place}: {source.id} is listed as another kind too. Keep one of the rows.")
+    check_present((source.path for source in sources.values()), manifest)
+    return list(sources.values())
+
+
+def _in_folders(root: Path) -> Iterator[Recording]:
+    for folder in subfolders(root):
+        if kind := KIND_NAMES.get(folder.name.casefold()):
+            files = find_recordings(folder)
+            artists = _artists({path.parent for path in files.values()}) if kind == "music" else {}
+            # Folders that hold all of a kind, such as speech/LibriSpeech/dev-clean, group nothing.
+            depth = len(commonprefix([name.split("/")[:-1] for name in files]))
+            for name, path in files.items():
+                parts = name.split("/")[depth:]
+                # MUSAN's subfolders are collections, not speakers: speech/librivox/speech-librivox-0000.wav.
+                stands_alone = len(parts) == 1 or _MUSAN_NAME.fullmatch(name)
+                group = artists.get(path.stem, f"{folder.name}/{name}" if stands_alone else parts[0])
+                yield Recording(f"{folder.name}/{name}", path, kind, group)
+
+
+def _artists(folders: set[Path]) -> dict[str, str]:
+    """From MUSAN's ANNOTATIONS, whose lines hold a file's name, its genres, whether it has vocals, and its artist."""
+    lists = sorted(path for folder in folders if (path := folder / "ANNOTATIONS").is_file())
+    rows = (line.split() for path in lists for line in read_lines(path))
+    return {row[0]: row[3] for row in rows if len(row) > 3}
