@@ -9,6 +9,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from asc.data.folds import validation_split
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError, check_choice, check_range
 
@@ -57,4 +58,8 @@ def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
     check_choice("data.validation", data["validation"], (True, False))
     if data["decision_seconds"] is not None:
         check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
-    return dataset.validation_split(data["fold"]) if data["validation"] else dataset.split(data["fold"])
+    if not data["validation"]:
+        return dataset.split(data["fold"])
+    if hasattr(dataset, "validation_split"):  # a generated corpus holds out sources, not clips
+        return dataset.validation_split(data["fold"])
+    return validation_split(dataset.split(data["fold"]).train)

@@ -63,14 +63,15 @@ class TNMFRecipe(NMFRecipe):
 class LogisticNMF(LightningModule):
     """Fits the classifier on the activations of all slices. The dictionary stays, and batches only measure the fit."""
 
+    activations: Tensor
+
     def __init__(self, model: NMFClassifier, recipe: NMFRecipe, data: SliceDataModule) -> None:
         super().__init__()
         self.model, self.recipe, self.data = model, recipe, data
         model.output.requires_grad_(False)
         self.automatic_optimization = False
-        self.register_buffer("activations", torch.zeros(len(data.train), recipe.n_components), persistent=False)
-
-    activations: Tensor
+        activations = data.train.values.new_zeros(len(data.train), recipe.n_components)
+        self.register_buffer("activations", activations, persistent=False)
 
     def configure_optimizers(self) -> Any:
         return None
