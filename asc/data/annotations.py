@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from asc.errors import UserError, listing
 
 OVERLAP_TOLERANCE = 0.001  # seconds: boundaries that differ by rounding
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
+_GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.\s'])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[,.]\d+")  # 1,250.5
 _WORD = re.compile(r"[^\W\d_]{3}")
 
 Stretch = tuple[float, float, str]  # onset and offset in seconds, label
@@ -17,10 +19,11 @@ Stretch = tuple[float, float, str]  # onset and offset in seconds, label
 
 def parse_times(path: Path, cells: Sequence[tuple[int, str, str]]) -> list[tuple[float, float]]:
     """Seconds from all of a file's (line number, onset, offset). Empty cells give 0 and infinity."""
+    cells = [(line, _ungrouped(onset), _ungrouped(offset)) for line, onset, offset in cells]
     texts = [text for _, *pair in cells for text in pair if text]
     # 1,250 is a decimal if the file has others that can be nothing else, or no time without a comma.
     certain = {mark for text in texts if not _THOUSANDS.fullmatch(text) for mark in ",." if mark in text}
-    comma_is_decimal = "," in certain or all("," in text or text == "0" for text in texts)
+    comma_is_decimal = "," in certain or all("," in text for text in texts)
     doubtful = {"."} - certain if comma_is_decimal else {","}
 
     def seconds(line: int, text: str) -> float:
@@ -38,6 +41,11 @@ def parse_times(path: Path, cells: Sequence[tuple[int, str, str]]) -> list[tuple
         return value
 
     return [(seconds(line, on) if on else 0.0, seconds(line, off) if off else math.inf) for line, on, off in cells]
+
+
+def _ungrouped(text: str) -> str:
+    match = _GROUPED.fullmatch(text)
+    return text.replace(match["mark"], "") if match else text
 
 
 def stretch_id(file_id: str, onset: float, offset: float) -> str:
@@ -65,13 +73,11 @@ def _describe(stretch: Stretch) -> str:
     return f"{label!r} ({onset:.12g} s to {'the end' if offset == math.inf else f'{offset:.12g} s'})"
 
 
-def check_spelling(labels: Iterable[str], source: Path) -> None:
+def check_spelling(kind: str, names: Iterable[str], source: Path) -> None:
     """Refuse Dog beside dog. Short symbols, such as the phonemes s and S or the chords Cm7 and CM7, may differ so."""
     spellings = defaultdict(list)
-    for label in sorted(set(labels)):
-        if _WORD.search(label):
-            spellings[" ".join(label.casefold().split())].append(label)
+    for name in sorted(set(names)):
+        if _WORD.search(name):
+            spellings[" ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")].append(name)
     if clashes := [" and ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
-        raise UserError(
-            f"{source} has labels that differ only in case or spaces. Spell each one way:{listing(clashes)}"
-        )
+        raise UserError(f"{source} has {kind} that differ only as typed. Spell each one way:{listing(clashes)}")

@@ -12,7 +12,8 @@ from asc.data.recording import Dataset, Recording
 from asc.data.tables import read_lines, trim
 from asc.errors import UserError, listing
 
-_TIMES = re.compile(rb"^\W*[\d.,]+[\t ]+[\d.,]+[\t ]")
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_TIMES = re.compile(rb'\W*\d[\d.,"]*[\t ]+[\d.,"]+[\t ]')
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,9 @@ def read_labels(path: Path) -> list[Stretch]:
     for number, line in enumerate(map(trim, read_lines(path)), 1):
         if not line or line.startswith("\\"):  # the frequency range of the label above
             continue
-        onset, offset, label, *_ = [*map(trim, line.split("\t") if "\t" in line else line.split(maxsplit=2)), "", ""]
-        if not offset:
+        parts = line.split("\t") if "\t" in line else line.split(maxsplit=2)
+        onset, offset, label, *rest = [*map(_unquoted, parts), "", ""]
+        if not offset or any(rest):
             raise UserError(
                 f"{path}, line {number}: {line[:80]!r} is not an onset, an offset and a label with tabs between them. "
                 "Write the file with Audacity's Export Labels."
@@ -47,6 +49,12 @@ def read_labels(path: Path) -> list[Stretch]:
             f"own:{listing(found)}"
         )
     return _join_overlaps(stretches)
+
+
+def _unquoted(cell: str) -> str:
+    """Audacity writes quotes as they are, but a spreadsheet wraps a whole cell in them."""
+    match = _QUOTED.fullmatch(trim(cell))
+    return trim(match[1].replace('""', '"') if match else cell)
 
 
 def _join_overlaps(stretches: list[Stretch]) -> list[Stretch]:
@@ -85,7 +93,7 @@ def read_annotated(root: Path, files: Mapping[str, Path]) -> Dataset:
         raise UserError(f"The label files in {root} are empty. Label stretches in Audacity, then use Export Labels.")
     if unlabelled:
         log.warning("Left out, since no label file describes them:%s", listing(unlabelled))
-    check_spelling((str(recording.label) for recording in recordings), root)
+    check_spelling("labels", (str(recording.label) for recording in recordings), root)
     return with_folds(join_groups(recordings))
 
 

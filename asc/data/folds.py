@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from asc.data.recording import Dataset, Recording, Split
 from asc.errors import UserError
@@ -17,13 +17,27 @@ Groups = Mapping[str, Counter[str]]  # each group's number of recordings by clas
 log = logging.getLogger(__name__)
 
 
-def leave_one_fold_out(recordings: Sequence[Recording], fold_of: Sequence[int | None]) -> dict[int, Split]:
-    """Each fold tests its own recordings and trains on the rest. Those of the fold None are always trained on."""
-    pairs = list(zip(recordings, fold_of, strict=True))
-    return {
-        fold: Split([each for each, own in pairs if own != fold], [each for each, own in pairs if own == fold])
-        for fold in sorted({fold for fold in fold_of if fold is not None})
-    }
+class CrossValidation(Mapping[int, Split]):
+    """Each fold tests its own recordings and trains on the rest. Those of the fold None are always trained on.
+
+    A split is made when asked for, since a manifest may give every speaker a fold.
+    """
+
+    def __init__(self, recordings: Sequence[Recording], fold_of: Sequence[int | None]) -> None:
+        self._pairs = list(zip(recordings, fold_of, strict=True))
+        self._folds = sorted({fold for fold in fold_of if fold is not None})
+
+    def __getitem__(self, fold: int) -> Split:
+        if fold not in self._folds:
+            raise KeyError(fold)
+        train = [recording for recording, own in self._pairs if own != fold]
+        return Split(train, [recording for recording, own in self._pairs if own == fold])
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._folds)
+
+    def __len__(self) -> int:
+        return len(self._folds)
 
 
 def with_folds(recordings: Sequence[Recording]) -> Dataset:
@@ -41,7 +55,7 @@ def with_folds(recordings: Sequence[Recording]) -> Dataset:
         return Dataset(recordings, {}, why_no_folds=why)
     if untested:
         log.warning("Too few groups to test, so trained on but not scored: %s. %s", untested, _WHAT_A_GROUP_IS)
-    return Dataset(recordings, leave_one_fold_out(recordings, [fold_of.get(each.group) for each in recordings]))
+    return Dataset(recordings, CrossValidation(recordings, [fold_of.get(each.group) for each in recordings]))
 
 
 def validation_split(train: Sequence[Recording]) -> Split:
@@ -90,7 +104,7 @@ def _deal(groups: Groups) -> dict[str, int]:
     free = sorted(
         (group for group in groups if rarity[group] > 1), key=lambda group: (rarity[group], -groups[group].total())
     )
-    totals = Counter(dict.fromkeys(n_groups, 0))
+    totals: Counter[str] = Counter()
     for counts in groups.values():
         totals.update(counts)
     n_folds = min([MOST_FOLDS, *(rarity[group] for group in free)])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from asc.data.folds import leave_one_fold_out
+from asc.data.folds import CrossValidation
 from asc.data.manifest import fold_number
 from asc.data.paths import check_present, locate
 from asc.data.recording import Dataset, Recording
@@ -40,4 +40,4 @@ def _dataset(root: Path, table: Path, clips: list[tuple[str, str, str, int]]) ->
             raise UserError(f"{table} does not give {name} one label and one fold. Correct its rows.")
         recordings.append(Recording(name, path, label, source or name))
     check_present((recording.path for recording in recordings), table)
-    return Dataset(recordings, leave_one_fold_out(recordings, [fold for *_, fold in clips]))
+    return Dataset(recordings, CrossValidation(recordings, [fold for *_, fold in clips]))

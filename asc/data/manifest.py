@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from asc.data.annotations import check_spelling, conflicts, parse_times, stretch_id
-from asc.data.folds import leave_one_fold_out, with_folds
+from asc.data.folds import CrossValidation, with_folds
 from asc.data.groups import check_apart, join_groups
 from asc.data.paths import check_present, locate
 from asc.data.recording import Dataset, Recording, Split
@@ -17,7 +17,6 @@ from asc.errors import UserError, listing
 REQUIRED = ("path", "label")
 TAGS = ("device", "city")
 SIDES = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-MOST_GIVEN_FOLDS = 1000
 _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
 
 
@@ -54,9 +53,7 @@ def read_manifest_dataset(path: Path) -> Dataset:
         return Dataset(recordings, {1: Split([], recordings)})
     if not has_fold:
         return with_folds(recordings)
-    if len(sides) > MOST_GIVEN_FOLDS:
-        raise UserError(f"{path} has {len(sides)} folds, over the limit of {MOST_GIVEN_FOLDS}. Name the column group.")
-    return Dataset(recordings, leave_one_fold_out(recordings, [fold_number(path, rows[index]) for index in kept]))
+    return Dataset(recordings, CrossValidation(recordings, [fold_number(path, rows[index]) for index in kept]))
 
 
 def fold_number(path: Path, row: Row) -> int:
@@ -84,6 +81,8 @@ def _read(path: Path) -> tuple[list[Row], list[Recording]]:
     for row, (onset, offset) in zip(rows, times, strict=True):
         if not row["path"]:
             raise UserError(f"{path}, line {row.line}: the path is empty. Fill it in, or remove the row.")
+        if row["offset"] and not row["onset"]:  # some tools call the start an offset
+            raise UserError(f"{path}, line {row.line}: an offset without an onset. Give the start and the end.")
         if offset <= onset:
             raise UserError(
                 f"{path}, line {row.line}: the offset {row['offset']} is not after the onset {onset:g}. "
@@ -108,7 +107,8 @@ def _read(path: Path) -> tuple[list[Row], list[Recording]]:
             f"{path} gives the same audio different labels. Keep one, or give the overlap a label of its own:"
             f"{listing(found)}"
         )
-    check_spelling((row["label"] for row in rows), path)
+    for column in ("label", "group"):
+        check_spelling(f"{column}s", (row[column] for row in rows), path)
     return rows, recordings
 
 

@@ -12,7 +12,9 @@ from asc.errors import UserError, listing
 from asc.files import content_digest
 
 MOST_FILES = 1_000_000
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_SYSTEM_FOLDERS = frozenset(
+    {"lost+found", "__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+)
 _PROBE_BYTES = 256
 
 
@@ -39,7 +41,7 @@ def check_present(paths: Iterable[Path], source: Path) -> None:
 
 
 def subfolders(folder: Path) -> list[Path]:
-    return sorted(Path(entry) for entry in _entries(folder) if entry.is_dir())
+    return sorted(Path(entry) for entry in visible_entries(folder) if entry.is_dir())
 
 
 def find_recordings(root: Path) -> dict[str, Path]:
@@ -62,14 +64,14 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[s
     real = folder.resolve()
     if real in above:  # a link back up the tree
         return
-    for entry in _entries(folder):
+    for entry in visible_entries(folder):
         if entry.is_dir():
             yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", above | {real})
         else:
             yield prefix + entry.name, folder / entry.name
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]

@@ -6,6 +6,7 @@ from pathlib import Path
 from asc.data.dcase import check_fold
 from asc.data.freesound import ESC50_TABLE, read_esc50
 from asc.data.layouts import ARCHIVES, mark_of, read_dataset, unwrap
+from asc.data.paths import visible_entries
 from asc.data.recording import Dataset, Split
 from asc.data.releases import Release, read_releases
 from asc.errors import UserError, check_choice
@@ -28,18 +29,18 @@ def published(root: Path | None, cache_dir: Path, name: str) -> Dataset:
     if name == "tut2017_eval":
         return _with_evaluation_set(parent, releases["tut2017"], releases["tut2017_eval"])
     release = releases["esc50" if name == "esc10" else name]
-    holds_own_data = root is not None and not _takes_downloads(parent) and not (parent / release.folder).is_dir()
-    folder = parent if holds_own_data else _obtain(release, parent)
+    folder = _obtain(release, parent) if root is None or _takes_downloads(parent) else parent
     if name == "esc10" and folder.is_dir() and mark_of(unwrap(folder)) == ESC50_TABLE:
         return read_esc50(unwrap(folder), only_esc10=True)
     return read_dataset(folder)
 
 
 def _takes_downloads(folder: Path) -> bool:
-    """Whether a folder is absent, empty, or one that datasets were downloaded into."""
+    """Whether a folder is absent, empty, or one that published datasets lie in."""
     if not folder.is_dir():
         return not folder.exists()
-    return (folder / ARCHIVES).is_dir() or all(path.name.startswith(".") for path in folder.iterdir())
+    names = {entry.name for entry in visible_entries(folder)}
+    return not names or bool(names & {ARCHIVES, *(release.folder for release in read_releases().values())})
 
 
 def _obtain(release: Release, parent: Path) -> Path:
@@ -55,7 +56,7 @@ def _with_evaluation_set(parent: Path, development: Release, evaluation: Release
     names = development.folder, evaluation.folder
     if parent.name in names and mark_of(parent):
         parent = parent.parent
-    if not _takes_downloads(parent) and not any((parent / name).is_dir() for name in names):
+    if not _takes_downloads(parent):
         raise UserError(
             f"{parent} holds neither {names[0]} nor {names[1]}. Set data.root to the folder that holds both under "
             "these names, or to an empty one to have them downloaded."

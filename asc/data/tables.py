@@ -10,6 +10,7 @@ from pathlib import Path
 from asc.errors import UserError
 
 MOST_BYTES = 100_000_000
+MOST_LINES = 1_000_000
 MOST_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
 _BLANKS = " \t\n\xa0\u200b\u202f\u3000\ufeff"
@@ -67,6 +68,8 @@ def read_lines(path: Path) -> list[str]:
         text = None
     if text is None or "\0" in text:
         raise UserError(f'{path} is not UTF-8 text. Save it with the encoding UTF-8 (in a spreadsheet: "CSV UTF-8").')
+    if text.count("\n") > MOST_LINES:
+        raise UserError(f"{path} has over {MOST_LINES:,} lines, the limit for a list. Give a part of it.")
     return unicodedata.normalize("NFC", text).split("\n")
 
 
