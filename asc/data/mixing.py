@@ -88,12 +88,9 @@ def _cut_stems(
 ) -> dict[Stem, str]:
     """Write every stem, and return its group. A source without enough sound hands its stems to the others."""
 
-    def cut(job: tuple[int, list[Stem], np.random.Generator]) -> bool | UserError:
+    def cut(job: tuple[int, list[Stem], np.random.Generator]) -> bool:
         index, its_stems, its_random = job
-        try:
-            found = _cut_source(sources[index], [_stem_path(scratch, stem) for stem in its_stems], its_random)
-        except UserError as error:
-            return error
+        found = _cut_source(sources[index], [_stem_path(scratch, stem) for stem in its_stems], its_random)
         progress.update(found * len(its_stems))
         return found
 
@@ -111,8 +108,6 @@ def _cut_stems(
         ):
             shares[usable[position]].append(stem)
         outcomes = in_threads(cut, zip(shares, shares.values(), random.spawn(len(shares)), strict=True))
-        if faults := {str(outcome) for outcome in outcomes if isinstance(outcome, UserError)}:
-            raise UserError(f"These sources cannot be used. Repair or remove them:{listing(sorted(faults))}")
         silent = {index for index, found in zip(shares, outcomes, strict=True) if not found}
         groups |= {stem: sources[index].group for index in shares.keys() - silent for stem in shares[index]}
         usable = [index for index in usable if index not in silent]
@@ -183,7 +178,7 @@ def mix(stems: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
 
 
 def limit(clip: np.ndarray) -> np.ndarray:
-    """Lower the gain smoothly around peaks that would clip. Lowering the whole clip would make peaky classes quieter."""
+    """Lower the gain smoothly around peaks that would clip. Lowering the whole clip would mark peaky classes."""
     peaks = np.abs(clip).reshape(-1, FRAME).max(axis=1)
     if peaks.max() <= CEILING:
         return clip

@@ -2,21 +2,23 @@
 
 import math
 import re
-from collections.abc import Iterator
-from os.path import commonprefix
+from collections import deque
+from collections.abc import Iterator, Sequence
+from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
 
+from asc.audio import open_audio
 from asc.data.annotations import parse_times, stretch_id
-from asc.data.generated import generated, write_wav
+from asc.data.generated import generated, in_threads, write_wav
 from asc.data.groups import join_groups
 from asc.data.mixing import KINDS, RATE
 from asc.data.paths import check_present, find_recordings, locate, subfolders
 from asc.data.recording import Recording
 from asc.data.synthesis import Synthesiser
 from asc.data.tables import read_lines, read_table
-from asc.errors import UserError
+from asc.errors import UserError, listing
 
 MANIFEST = "manifest.csv"
 KIND_NAMES = {**{kind: kind for kind in KINDS}, "noise": "background"}
@@ -39,6 +41,20 @@ def read_sources(root: Path) -> list[Recording]:
             "To train on recordings that are labelled already, leave out data=mixtures."
         )
     return join_groups(sources)
+
+
+def check_readable(sources: Sequence[Recording]) -> None:
+    """Decode every source, and name all that are faulty."""
+
+    def fault(source: Recording) -> str:
+        try:
+            deque(open_audio(source.path, source.onset, source.offset).blocks, maxlen=0)
+        except UserError as error:
+            return str(error)
+        return ""
+
+    if faults := sorted(set(in_threads(fault, sources)) - {""}):
+        raise UserError(f"These sources cannot be used. Repair or remove them:{listing(faults)}")
 
 
 def synthetic_sources(parent: Path) -> list[Recording]:
@@ -80,7 +96,7 @@ def _in_folders(root: Path) -> Iterator[Recording]:
             files = find_recordings(folder)
             artists = _artists({path.parent for path in files.values()}) if kind == "music" else {}
             # Folders that hold all of a kind, such as speech/LibriSpeech/dev-clean, group nothing.
-            depth = len(commonprefix([name.split("/")[:-1] for name in files]))
+            depth = len(Path(commonpath([Path(name).parent for name in files] or [Path()])).parts)
             for name, path in files.items():
                 parts = name.split("/")[depth:]
                 # MUSAN's subfolders are collections, not speakers: speech/librivox/speech-librivox-0000.wav.

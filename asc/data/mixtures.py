@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asc.data.generated import generated
 from asc.data.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
-from asc.data.mixture_sources import read_sources, synthetic_sources
+from asc.data.mixture_sources import check_readable, read_sources, synthetic_sources
 from asc.data.recording import Dataset, Recording, Split
 from asc.errors import UserError, check_choice, check_range
 from asc.files import digest, identity, write_json
@@ -69,7 +69,11 @@ class Corpus(Mapping[int, Split]):
         described = [(identity(item.path), item.onset, item.offset, item.label, item.group) for item in sources]
 
         def write(empty: Path) -> None:
-            write_json(empty / "clips.json", write_clips(empty, sources, per_class, seed=int(digest(part), 16)))
+            try:
+                write_json(empty / "clips.json", write_clips(empty, sources, per_class, seed=int(digest(part), 16)))
+            except UserError:
+                check_readable(self.sources)  # so that one round of repairs is enough for every fold
+                raise
 
         folder = generated(self.folder / f"{part}-{digest(VERSION, described, per_class)[:16]}", write)
         rows = json.loads((folder / "clips.json").read_bytes())

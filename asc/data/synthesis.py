@@ -87,7 +87,7 @@ class Synthesiser:
                 add(track, hiss, start)
                 start += len(hiss)
             samples = round(self.random.uniform(0.1, 0.28) * self.rate)
-            glide = np.linspace(*(pitch * self.random.uniform(0.85, 1.2, 2)), samples)
+            glide = pitch * np.linspace(self.random.uniform(0.85, 1.2), self.random.uniform(0.85, 1.2), samples)
             partials = glide.mean() * np.arange(1, 50)
             formants = tract * self.random.choice(VOWEL_FORMANTS)
             harmonics = (1 / (1 + ((partials[:, None] - formants) / 90) ** 2)) @ [1, 0.5, 0.25]
