@@ -223,7 +223,8 @@ def _open_with_ffmpeg(path: Path, onset: float, offset: float | None) -> Stream:
     start, stop = _sample_range(rate, onset, offset)
 
     def blocks() -> Iterator[np.ndarray]:
-        held, size, end = [], 0, 0
+        held: list[np.ndarray] = []
+        size, end = 0, 0
         for _, position, samples in chain([first], frames):
             end = position + samples.shape[1]
             if end > start:
@@ -260,7 +261,7 @@ def _decode(path: Path, onset: float) -> Iterator[tuple[int, int, np.ndarray]]:
                 if not rate:
                     rate, layout = frame.sample_rate, frame.layout.name
                     check_limits(path, rate, frame.layout.nb_channels)
-                    position = round((frame.time - origin) * rate) if seeks else 0
+                    position = round(((frame.time or 0) - origin) * rate) if seeks else 0
                 # A broadcast may change its rate or its channels on the way.
                 form = (frame.format.name, frame.layout.name, frame.sample_rate)
                 if form not in converters:

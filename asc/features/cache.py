@@ -6,7 +6,6 @@ An entry is a checksum, a line of JSON and float32 values. It appears whole or n
 import json
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from asc.data.recording import Recording
 from asc.errors import UserError, listing
 from asc.features.extractor import Extractor
 from asc.features.slices import Window
+from asc.features.workers import Workers
 from asc.files import atomic, content_digest, digest, identity
 
 CHECKSUM_BYTES = 8
@@ -46,14 +46,10 @@ def load_entries(recordings: Sequence[Recording], extractor: Extractor, cache_di
     if missing:
         # Jobs that share a cold cache go through it in different orders, and so split the work.
         np.random.default_rng().shuffle(missing)
-        threads = torch.get_num_threads()
-        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-        try:
-            for _ in tqdm(pool.map(fill, missing), "Features", len(missing), leave=False, unit="file", disable=None):
+        with Workers() as workers:
+            filled = workers.map(fill, missing, ahead=len(missing))
+            for _ in tqdm(filled, "Features", len(missing), leave=False, unit="file", disable=None):
                 pass
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(threads)
     if faults:
         raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(set(faults)))}")
     ordered = [entries[index] for index in range(len(paths))]

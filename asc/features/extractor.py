@@ -76,7 +76,7 @@ class Extractor:
 
     def waveforms(self, samples: np.ndarray, rate: float) -> torch.Tensor:
         """What the front end hears, (examples, samples): mixed, resampled and scaled."""
-        examples = np.require(resample(self._mix(samples), rate, self.front_end.sample_rate), requirements="CW")
+        examples = np.require(resample(self._mix(samples), rate, self.front_end.sample_rate), requirements=["C", "W"])
         if examples.shape[1] == 0:
             return torch.zeros(len(examples), 1)
         if self.front_end.normalise:

@@ -1,0 +1,45 @@
+"""`asc embed`: learned features with their times, for other tools."""
+
+from tempfile import TemporaryFile
+
+from asc.cli.records import path_text
+from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
+from asc.errors import UserError
+
+
+def main(arguments: list[str]) -> int:
+    parser = new_parser(
+        "embed",
+        "Export each slice's NMF activations or bottleneck features. Bad files are named, and the others finished.",
+        recordings="AUDIO_OR_FOLDER...",
+        output="a .npz or .csv file (default: print CSV)",
+    )
+    options = parser.parse_intermixed_args(arguments)
+    suffix = options.output.suffix.lower() if options.output else ".csv"
+    if suffix not in (".npz", ".csv"):
+        raise UserError(f"{options.output} has no known format. End its name in .npz or .csv.")
+    models, recordings = split_paths(options.paths)
+    check_outputs([options.output], [*models, *recordings], options.force)
+
+    from asc.files import atomic, print_csv
+    from asc.inference.embedding import embed_each
+    from asc.inference.embedding_files import Spool
+    from asc.inference.sources import gather
+
+    fusion = load(models).fusion
+    sources = gather(recordings, None, fusion.extractor)
+    faults = Faults()
+    with TemporaryFile() as file:
+        spool = Spool(file)
+        for number, embeddings in enumerate(embed_each(fusion, sources)):
+            try:
+                spool.add(path_text(sources[number].path), embeddings)
+            except UserError as error:
+                faults.name(error)
+        if spool.windows and suffix == ".npz":
+            with atomic(options.output) as partial:
+                spool.save_npz(partial)
+        elif spool.windows:
+            with opened(options.output) as stream:
+                print_csv(spool.rows(), stream)
+    return faults.exit_status

@@ -1,0 +1,59 @@
+"""`asc predict`: label audio files."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from asc.cli.records import FORMAT_OF_SUFFIX, FORMATS, path_text, print_records
+from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
+from asc.errors import UserError, check_range
+
+if TYPE_CHECKING:
+    from asc.inference.labelling import Prediction
+
+TOP_IN_A_TABLE = 3
+
+
+def main(arguments: list[str]) -> int:
+    parser = new_parser(
+        "predict",
+        "Label audio files, and those beneath folders. Bad files are named, and the others finished.",
+        recordings="AUDIO_OR_FOLDER...",
+        output="write to this file",
+    )
+    parser.add_argument("--format", choices=FORMATS, help="default: by the output's suffix, or else a table")
+    parser.add_argument(
+        "--top", type=int, metavar="N", help=f"classes a file (default: 1; {TOP_IN_A_TABLE} in a table)"
+    )
+    parser.add_argument("--blocks", action="store_true", help="label the voted blocks of data.decision_seconds")
+    options = parser.parse_intermixed_args(arguments)
+    form = options.format or FORMAT_OF_SUFFIX.get(options.output and options.output.suffix.lower(), "table")
+    top = options.top if options.top is not None else TOP_IN_A_TABLE if form == "table" else 1
+    check_range("--top", top, 1, 1_000_000, whole=True)
+    models, recordings = split_paths(options.paths)
+    check_outputs([options.output], [*models, *recordings], options.force)
+
+    faults = Faults()
+    results = load(models).predict_each(recordings, blocks=options.blocks)
+    fields = ["path", *["onset", "offset"] * options.blocks, "label", "probability"]
+    with opened(options.output) as stream:
+        rows = _rows(results, faults, top, options.blocks, a_line_each=form == "table")
+        print_records(fields + ["then"] * (form == "table" and top > 1), rows, form, stream)
+    return faults.exit_status
+
+
+def _rows(
+    results: Iterable["Prediction | UserError"], faults: Faults, top: int, blocks: bool, a_line_each: bool
+) -> Iterator[list[object]]:
+    from tqdm import tqdm
+
+    # A table appears only at the end. Other formats show their own progress.
+    for result in tqdm(results, "Labelled", unit="", leave=False, delay=2, disable=None if a_line_each else True):
+        if isinstance(result, UserError):
+            faults.name(result)
+            continue
+        where = [path_text(result.path), *[result.onset, result.offset] * blocks]
+        ranked = list(result.probabilities.items())[:top]
+        if a_line_each and top > 1:
+            yield [*where, *ranked[0], ", ".join(f"{label} {probability:.3f}" for label, probability in ranked[1:])]
+        else:
+            yield from ([*where, *pair] for pair in ranked)

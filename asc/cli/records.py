@@ -1,0 +1,59 @@
+"""Printing results as a table, CSV or JSON."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+FORMATS = ("table", "csv", "json")
+FORMAT_OF_SUFFIX = {".csv": "csv", ".json": "json"}
+
+
+def print_records(fields: Sequence[str], rows: Iterable[Sequence[object]], form: str, stream: TextIO) -> None:
+    """CSV and JSON are written row by row."""
+    from asc.files import print_csv
+
+    if form == "table":
+        print_table(fields, rows, stream)
+    elif form == "csv":
+        print_csv(chain([fields], map(_rounded, rows)), stream)
+    else:
+        stream.write("[")
+        for number, row in enumerate(rows):
+            record = json.dumps(dict(zip(fields, _rounded(row), strict=True)), ensure_ascii=False)
+            stream.write(f"{',' * bool(number)}\n  {record}")
+        stream.write("\n]\n")
+
+
+def print_table(fields: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO) -> None:
+    """Numbers get three decimals and stand to the right."""
+    if not (rows := list(rows)):
+        return
+    numeric = [any(isinstance(cell, float) for cell in column) for column in zip(*rows, strict=True)]
+    lines = [
+        [f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in row] for row in [fields, *rows]
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = zip(line, widths, numeric, strict=True)
+        print(
+            "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells).rstrip(),
+            file=stream,
+        )
+
+
+def _rounded(row: Sequence[object]) -> list[object]:
+    return [round(cell, 6) if isinstance(cell, float) else cell for cell in row]
+
+
+def printable(text: str) -> str:
+    """With line breaks, tabs and a terminal's commands spelled out."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def path_text(path: Path | None) -> str:
+    """A name that is not UTF-8 could not be written."""
+    return os.fsencode(path or "").decode(errors="backslashreplace")

@@ -1,0 +1,110 @@
+"""What predict, segment, embed and explain share: their paths, and where results go. Nothing here imports torch."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from asc.cli.records import printable
+from asc.errors import UserError
+
+if TYPE_CHECKING:
+    from asc.inference.predictor import Predictor
+
+
+def new_parser(command: str, description: str, recordings: str, output: str) -> argparse.ArgumentParser:
+    usage = f"asc {command} RUN_OR_MODEL... {recordings} [OPTIONS]"
+    parser = argparse.ArgumentParser(f"asc {command}", usage, description)
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        type=as_path,
+        metavar="PATH",
+        help="the models (run folders, model files or folders of runs; several are fused), then the audio",
+    )
+    parser.add_argument("-o", "--output", type=as_path, metavar="FILE", help=output)
+    parser.add_argument("--force", action="store_true", help="replace files that exist")
+    return parser
+
+
+def as_path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (never raises)
+
+
+def split_paths(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The model files, and the audio. The first path is always a model, and the last one audio."""
+    from asc.data.paths import find_recordings
+    from asc.inference.model_files import MODEL_FILE, model_files, models_in
+
+    def is_model(path: Path) -> bool:
+        if not path.is_dir():
+            return path.suffix == ".pt"
+        return (path / MODEL_FILE).exists() or (bool(models_in(path)) and not find_recordings(path))
+
+    count = 1 + len(list(takewhile(is_model, paths[1:-1])))
+    models = model_files(list(paths[:count]))
+    if len(paths) == 1 or paths[-1].suffix == ".pt":
+        raise UserError("Name the audio too, after the models.")
+    return models, list(paths[count:])
+
+
+def only_one(recordings: Sequence[Path]) -> Path:
+    if len(recordings) > 1 or recordings[0].is_dir():
+        raise UserError(f"Give one recording after the models, not: {', '.join(map(str, recordings))}")
+    return recordings[0]
+
+
+def load(models: list[Path]) -> "Predictor":
+    from asc.inference.predictor import Predictor
+
+    predictor = Predictor.load(models)
+    if len(models) > 1:
+        print(f"Fusing {len(models)} models.", file=sys.stderr)
+    return predictor
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None], force: bool) -> None:
+    """Before any work: no file is replaced unasked, and an input never."""
+    from asc.audio import AUDIO_SUFFIXES
+
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Give the output a file's name.")
+        if path.resolve() in taken or path.suffix.lower() in AUDIO_SUFFIXES:
+            raise UserError(f"{path} is named as an input, another output or audio. Give the output another name.")
+        if path.exists() and not path.is_file():
+            raise UserError(f"{path} is not an ordinary file. Name one, or leave the option out.")
+        if path.exists() and not force:
+            raise UserError(f"{path} exists. Give the output another name, or add --force to replace it.")
+        taken.add(path.resolve())
+
+
+@contextmanager
+def opened(output: Path | None) -> Iterator[TextIO]:
+    """The file, which appears only once it is whole, or else standard output."""
+    from asc.files import atomic
+
+    if output is None:
+        yield sys.stdout
+    else:
+        with atomic(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+
+
+class Faults:
+    """Names each bad recording as it is met, so that the others can be finished."""
+
+    count = 0
+
+    def name(self, error: UserError) -> None:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        self.count += 1
+
+    @property
+    def exit_status(self) -> int:
+        return min(self.count, 1)

@@ -1,0 +1,130 @@
+"""The timeline of a recording of any length.
+
+Windows as long as a training clip overlap by half, and each is normalised alone. Every slice's own log-probabilities
+are laid on a fine grid of steps and averaged over the windows and members that cover it. Smoothing picks the labels.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from statistics import median
+
+import numpy as np
+import torch
+
+from asc.audio import Stream
+from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS, Extractor
+from asc.features.spectral import count_slices
+from asc.inference.fusion import Fusion, fused
+from asc.inference.pipeline import Piece, Pipeline, side_by_side
+from asc.inference.smoothing import streamed_runs
+from asc.inference.sources import Source
+from asc.inference.timeline import SILENCE, UNKNOWN, Segment, Settings
+
+LONGEST_STEP = 0.1  # seconds
+LOOKAHEAD_SECONDS = 120
+LEAST_SCORE = -100.0  # keeps any model's certainty below that of the level meter
+
+
+@dataclass(frozen=True)
+class Grid:
+    step: float  # seconds
+    hop: int  # steps between windows, which are two hops long
+
+    @classmethod
+    def of(cls, fusion: Fusion) -> "Grid":
+        slices = [member.extractor.front_end.slice_seconds for member in fusion.members]
+        step = max(min(LONGEST_STEP, *slices), fusion.extractor.frame_seconds or 0)
+        clip = median(member.clip_seconds for member in fusion.members)
+        window = max(*slices, clip if clip <= WHOLE_UP_TO_SECONDS else WINDOW_SECONDS)
+        return cls(step, max(1, round(window / 2 / step)))
+
+    def cut(self, extractor: Extractor, stream: Stream) -> Iterator[tuple[float, np.ndarray]]:
+        return extractor.mixed(stream).overlapping(2 * self.hop * self.step, self.hop * self.step)
+
+    def powers(self, samples: np.ndarray, rate: float) -> np.ndarray:
+        """The mean square in each step of a window."""
+        length = samples.shape[1]
+        starts = (np.arange(count_slices(length / rate, self.step)) * self.step * rate).round().astype(int)
+        starts = starts.clip(max=length - 1)
+        sums = np.add.reduceat(np.square(samples), starts, axis=1).mean(0)
+        return sums / np.diff(starts, append=length).clip(min=1)
+
+
+def segment(fusion: Fusion, source: Source, settings: Settings) -> list[Segment]:
+    grid = Grid.of(fusion)
+    seconds = 0.0
+
+    def windows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        nonlocal seconds
+        pipelines = [Pipeline(group, cut=grid.cut, measure=grid.powers) for group in fusion.groups]
+        for streams in side_by_side(pipelines, [source]):
+            for pieces in zip(*streams, strict=True):
+                seconds = pieces[0].window.onset + pieces[0].window.seconds
+                yield _on_the_grid(fusion, grid, pieces)
+
+    # A spectrogram's scale is unknown, so only its zeros are silence.
+    floor = 10 ** (settings.silence_db / 10) if fusion.extractor.frame_seconds is None else 0
+    steps = ((scores, powers <= floor) for scores, powers in _averaged(windows(), grid.hop))
+    found = smooth(steps, grid.step, fusion.classes, settings)
+    return [*found[:-1], found[-1]._replace(offset=seconds)]
+
+
+def _on_the_grid(fusion: Fusion, grid: Grid, pieces: tuple[Piece, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """A window's (steps, classes) log-probabilities and (steps,) powers."""
+    powers = pieces[0].measured
+    assert powers is not None
+    centres = (torch.arange(len(powers), dtype=torch.float64) + 0.5) * grid.step
+    scores = []
+    for group, piece in zip(fusion.groups, pieces, strict=True):
+        for member, output in zip(group, piece.outputs, strict=True):
+            index = (centres / member.extractor.front_end.slice_seconds).long().clamp(max=output.shape[1] - 1)
+            scores.append(fusion.aligned(member, output.mean(0)[index] / member.temperature))
+    return fused(scores).numpy(), powers
+
+
+def _averaged(windows: Iterator[tuple[np.ndarray, np.ndarray]], hop: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each step once, with the mean score of the two windows that cover it."""
+    scores, powers = next(windows)
+    for following, following_powers in windows:
+        yield scores[:hop], powers[:hop]
+        shared = min(len(scores) - hop, len(following))
+        following[:shared] = (following[:shared] + scores[hop : hop + shared]) / 2
+        scores, powers = following, following_powers
+    yield scores, powers
+
+
+def smooth(
+    steps: Iterator[tuple[np.ndarray, np.ndarray]], step: float, classes: list[str], settings: Settings
+) -> list[Segment]:
+    """Label blocks of (steps, classes) log-probabilities and (steps,) marks of silence."""
+    cost, least = settings.smoothing / step, max(1, int(np.ceil(settings.min_duration / step - 1e-9)))
+    blocks = map(partial(_with_silence, cost=cost, least=least), steps)
+    runs = streamed_runs(blocks, cost, least, round(LOOKAHEAD_SECONDS / step))
+    segments: list[Segment] = []
+    for chosen, alike in groupby(runs, key=lambda run: run[2]):
+        starts, stops, _, sums = zip(*alike, strict=True)
+        onset, offset, total = round(starts[0] * step, 9), round(stops[-1] * step, 9), np.sum(sums, axis=0)
+        if chosen == len(classes) or not total[-1]:
+            label, probability = SILENCE, 1.0
+        else:
+            probability = torch.from_numpy(total[:-1] / total[-1]).softmax(0)[chosen].item()
+            label = classes[chosen] if probability >= settings.threshold else UNKNOWN
+        if segments and segments[-1].label == label:
+            before = segments.pop()
+            weights = [before.offset - before.onset, offset - onset]
+            onset, probability = before.onset, float(np.average([before.probability, probability], weights=weights))
+        segments.append(Segment(onset, offset, label, probability))
+    return segments
+
+
+def _with_silence(block: tuple[np.ndarray, np.ndarray], cost: float, least: int) -> tuple[np.ndarray, np.ndarray]:
+    """Add silence as a last class. Also give what a probability needs: the scores of sound, and a 1 for each."""
+    scores, silent = block
+    sound = np.where(silent[:, None], 0, np.column_stack([scores, np.ones(len(scores))]))
+    # Any silence that is long enough pays for its two changes of label. Calling sound silence costs more than
+    # lengthening that sound to the minimum, so no short event is lost.
+    bonus = 2 * cost - LEAST_SCORE
+    silence = np.where(silent, bonus, -4 * least * bonus)
+    return np.column_stack([sound[:, :-1].clip(min=LEAST_SCORE), silence]), sound
