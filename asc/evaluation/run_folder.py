@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from asc.data.recording import Recording
-from asc.evaluation.metrics import confusion, score
-from asc.evaluation.plots import confusion_figure
 from asc.evaluation.predictions import Predictions
 from asc.files import atomic, write_csv, write_json
 
@@ -17,16 +15,23 @@ TAGS = ["device", "city"]
 
 def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[Recording]) -> dict[str, Any] | None:
     """Write the predictions and what is known of their clips. Return their scores, unless no clip has a label."""
+    # Reports read run folders without torch and matplotlib, which take seconds to import.
+    from asc.evaluation.metrics import confusion, score
+    from asc.evaluation.plots import confusion_figure
+
     predictions.save(folder / "predictions.csv")
     clips = (
         [name, source.group, *(source.tags.get(tag, "") for tag in TAGS)]
         for name, source in zip(predictions.ids, sources, strict=True)
     )
     write_csv(folder / "clips.csv", [["id", "group", *TAGS], *clips])
-    if all(label is None for label in predictions.labels):
+    if not predictions.labelled.any():
+        predictions.save_submission(folder / "submission.txt")
         return None
     with atomic(folder / "confusion.png") as partial:
-        confusion_figure(confusion(predictions).numpy(), predictions.classes).savefig(partial)
+        confusion_figure(confusion(predictions).numpy(), predictions.classes).savefig(
+            partial, pil_kwargs={"compress_level": 2}
+        )
     return score(predictions)
 
 
@@ -40,9 +45,12 @@ def read_json(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
-def is_finished(folder: Path) -> bool:
+def has_results(folder: Path) -> bool:
     try:
-        scored = read_json(folder / "run.json")["scored"]
-        return (folder / "model.pt").exists() and (not scored or bool(read_json(folder / "metrics.json")))
+        return not read_json(folder / "run.json")["scored"] or bool(read_json(folder / "metrics.json"))
     except (FileNotFoundError, ValueError):
         return False
+
+
+def is_finished(folder: Path) -> bool:
+    return has_results(folder) and (folder / "model.pt").exists()

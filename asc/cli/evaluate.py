@@ -1,0 +1,86 @@
+"""`asc evaluate`: the report on a folder of runs, on their own test folds or on other data."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from asc.cli.build import as_path, build, check_keys, choose_split, open_dataset, primitives
+from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.errors import UserError, check_choice, check_range
+from asc.evaluation.report import own_results, write_report
+from asc.evaluation.stored import Result, StoredRun, find_runs
+from asc.evaluation.systems import dataset_name
+from asc.evaluation.table import render_text
+from asc.files import digest
+
+KEYS = ("runs", "fuse", "skip_absent", "data", "logger", "cache_dir")
+
+
+def main(arguments: list[str]) -> None:
+    if any(flag in arguments for flag in SWEEP_FLAGS):
+        raise UserError(
+            "A report covers a whole folder of runs, so leave out -m. For several fusions: fuse=[[a,b],[a,c]]"
+        )
+    other_data = any(key_of(argument).partition(".")[0] == "data" for argument in arguments)
+    run_hydra("evaluate", lambda config: evaluate(primitives(config), other_data), arguments)
+
+
+def evaluate(config: dict[str, Any], other_data: bool) -> None:
+    check_keys("", config, KEYS)
+    check_choice("skip_absent", config["skip_absent"], (True, False))
+    fuse, root, logger = _fusions(config["fuse"]), as_path(config["runs"]), config["logger"]
+    tracking = None
+    if "_target_" in logger:
+        tracking = build("logger", {**logger, "group": logger["group"] or root.name}, ["name"])
+    runs, notes = find_runs(root)
+    folder, scored_on = root / "report", None
+    if other_data:
+        results, scored_on, subfolder = _score_on(config["data"], runs, as_path(config["cache_dir"]))
+        folder /= subfolder
+    else:
+        results, untested = own_results(runs)
+        notes += untested
+    report = write_report(folder, results, notes, fuse, config["skip_absent"], scored_on)
+    print(render_text(report))
+    if any(system["submissions"] for system in report["systems"]):
+        print(f"Submission files: {folder / 'submissions'}")
+    print(f"Report: {folder / 'report.html'}", flush=True)
+    if tracking:
+        from asc.tracking.report import log_report  # wandb is slow to import
+
+        log_report(tracking, folder, report)
+
+
+def _fusions(fuse: Any) -> list[list[str]] | None:
+    if fuse is None or fuse == []:
+        return fuse
+    several = isinstance(fuse, list) and all(isinstance(each, list) for each in fuse)
+    fusions = fuse if several else [fuse if isinstance(fuse, list) else [fuse]]
+    if not all(members and all(isinstance(name, str) for name in members) for members in fusions):
+        raise UserError(
+            f"fuse={fuse} is not valid. Give models or systems, as in fuse=[tnmf_as,dnn_m], "
+            "\"fuse=['tnmf_as K=512',dnn_m]\" or, for several fusions, fuse=[[a,b],[a,c]]."
+        )
+    return fusions
+
+
+def _score_on(
+    data: dict[str, Any], runs: list[StoredRun], cache_dir: Path
+) -> tuple[list[tuple[StoredRun, Result]], tuple[str, bool], str]:
+    """The results, the data's name and whether it is synthetic, and a folder name that only this data gets."""
+    dataset = open_dataset(data, cache_dir)
+    root = data["root"] and str(as_path(data["root"]))
+    name = dataset_name(data["name"], root)
+    if data["fold"] in (None, "all"):
+        check_choice("data.validation without data.fold", data["validation"], [False])
+        if data["decision_seconds"] is not None:
+            check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
+        recordings = dataset.recordings
+    else:
+        recordings = choose_split(dataset, data).test
+        name += f", {'validation part of ' * data['validation']}fold {data['fold']}"
+
+    from asc.evaluation.other_data import score_models  # torch is slow to import
+
+    subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest({**data, 'root': root})[:8]}")
+    return score_models(runs, recordings, data, cache_dir), (name, dataset.synthetic), subfolder

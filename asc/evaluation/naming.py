@@ -1,0 +1,99 @@
+"""Names for systems: the model's, and then only what tells its systems apart."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+Flat = dict[str, Any]  # settings under dotted keys
+
+SIZE = "model.n_components"
+# Where settings change together, as all of a front end's do, the name takes the first. These say the most.
+TELLING = ("data.name", "data.root", "data.validation", "features._target_", "data.channels", "optimiser.name")
+
+
+def flatten(settings: dict[str, Any], prefix: str = "") -> Flat:
+    flat: Flat = {}
+    for key, value in settings.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def system_settings(settings: dict[str, Any]) -> Flat:
+    """A system is all of a run's settings but its fold and seed."""
+    return {key: value for key, value in flatten(settings).items() if key not in ("data.fold", "seed")}
+
+
+def front_end_name(target: str) -> str:
+    return target.rpartition(".")[2].lower()
+
+
+def as_typed(value: object) -> str:
+    """A value as it is written on the command line."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
+
+
+def name_systems(systems: Sequence[Flat]) -> list[tuple[str, str]]:
+    """For each of these distinct systems, its name, and its row's: the name without K."""
+    by_model = defaultdict(list)
+    for settings in systems:
+        by_model[settings["model.name"]].append(settings)
+    telling = {model: _telling_words(family) for model, family in by_model.items()}
+    names = []
+    for settings in systems:
+        model = settings["model.name"]
+        words = telling[model][by_model[model].index(settings)]
+        sized = SIZE in settings and len({other.get(SIZE) for other in by_model[model]}) > 1
+        size = [_word(settings, SIZE)] if sized else []
+        names.append((" ".join([str(model), *size, *words]), " ".join([str(model), *words])))
+    return names
+
+
+def matches(selector: str, settings: Flat) -> bool:
+    """Whether a system has the model and the settings that are named, as in `tnmf_as K=512 stereo solver=exact`."""
+    model, *words = selector.split() or [""]
+    true = {word for key in settings for word in (_word(settings, key), _in_full(settings, key), _short(settings, key))}
+    return model == str(settings["model.name"]) and {*words} <= {*true, settings["data.channels"]}
+
+
+def _telling_words(family: Sequence[Flat]) -> list[list[str]]:
+    """Take one setting after another, and keep those that part systems which were alike so far."""
+    keys = dict.fromkeys([*TELLING, *(key for settings in family for key in settings if key != SIZE)])
+    words: list[tuple[str, ...]] = [()] * len(family)
+    for render in (_word, _in_full):
+        for key in keys:
+            added = [render(settings, key) if key in settings else "" for settings in family]
+            longer = [(*own, word) if word else own for own, word in zip(words, added, strict=True)]
+            if len(set(longer)) > len(set(words)):
+                words = longer
+    return [list(own) for own in words]
+
+
+def _word(settings: Flat, key: str) -> str:
+    value = settings[key]
+    match key:
+        case "model.n_components":
+            return f"K={value}"
+        case "data.name":  # with a root, the default name says nothing
+            return "" if value == "demo" and settings.get("data.root") else str(value)
+        case "data.root":
+            return Path(value).name if value else ""
+        case "data.channels":
+            return "" if value == "mono" else value
+        case "data.validation":
+            return "validation" if value else ""
+        case "features._target_":
+            return front_end_name(value)
+        case "optimiser.name" | "model.solver":
+            return str(value)
+    ambiguous = sum(other.rpartition(".")[2] == key.rpartition(".")[2] for other in settings) > 1
+    return _in_full(settings, key) if ambiguous else _short(settings, key)
+
+
+def _short(settings: Flat, key: str) -> str:
+    return f"{key.rpartition('.')[2]}={as_typed(settings[key])}"
+
+
+def _in_full(settings: Flat, key: str) -> str:
+    return f"{key}={as_typed(settings[key])}"

@@ -1,0 +1,82 @@
+"""Scores runs' saved models on data other than their own."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from asc.data.recording import Recording
+from asc.errors import UserError, listing
+from asc.evaluation.run_folder import TAGS
+from asc.evaluation.scoring import predict_recordings
+from asc.evaluation.stored import Result, StoredRun
+from asc.evaluation.systems import grouped
+from asc.features.cache import load_entries
+from asc.features.slices import Slices
+from asc.files import digest
+from asc.models.saved import TrainedModel
+
+MODELS_OWN = ("channels", "frame_seconds")
+
+
+def score_models(
+    runs: Sequence[StoredRun], recordings: Sequence[Recording], data: dict[str, Any], cache_dir: Path
+) -> list[tuple[StoredRun, Result]]:
+    """`data` holds the settings of the new data. Models that share a front end share its slices."""
+    results = {}
+    with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
+        for family in grouped(runs, _front_end).values():
+            extractor = None
+            for run in family:
+                model = TrainedModel.load(run.folder)
+                _check_settings(run, model, data)
+                _check_labels(run, model, recordings)
+                if model.extractor != extractor:
+                    extractor = model.extractor
+                    entries = load_entries(recordings, extractor, cache_dir)
+                    contents = [entry.content for entry in entries]
+                    slices = Slices.of([entry.windows for entry in entries], extractor.front_end.slice_seconds)
+                _check_unseen(run, model, recordings, contents)
+                if slices.values.shape[1] != model.n_features:
+                    raise UserError(
+                        f"{run.folder} takes spectrograms of {model.n_features} bands, and these give "
+                        f"{slices.values.shape[1]}. Extract them as its training data was."
+                    )
+                predictions, sources = predict_recordings(model, recordings, slices, data["decision_seconds"])
+                clips = {
+                    name: {"group": source.group, **{tag: source.tags.get(tag, "") for tag in TAGS}}
+                    for name, source in zip(predictions.ids, sources, strict=True)
+                }
+                results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, digest(contents))
+                bar.update()
+    return [(run, results[run.folder]) for run in runs]
+
+
+def _front_end(run: StoredRun) -> str:
+    return digest({key: value for key, value in run.settings.items() if key.startswith(("features.", "data."))})
+
+
+def _check_settings(run: StoredRun, model: TrainedModel, data: dict[str, Any]) -> None:
+    for key in MODELS_OWN:
+        if data[key] not in (None, own := getattr(model.extractor, key)):
+            raise UserError(f"{run.folder} was trained with data.{key}={own}, and keeps that. Leave data.{key} out.")
+
+
+def _check_labels(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording]) -> None:
+    if unknown := {recording.label for recording in recordings if recording.label} - {*model.classes}:
+        raise UserError(
+            f"The data has labels that {run.folder} does not know. Rename them to its classes "
+            f"({', '.join(model.classes)}) or leave their clips out. `asc predict` labels clips without scoring them. "
+            f"Unknown:{listing(sorted(unknown))}"
+        )
+
+
+def _check_unseen(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording], contents: list[str]) -> None:
+    seen = {each.path for each, content in zip(recordings, contents, strict=True) if content in model.trained_on}
+    if seen:
+        raise UserError(
+            f"{run.folder} trained on {len(seen)} of these files, so its scores would be inflated. Leave them out, "
+            "or take one fold's test side with data.fold. For the runs' own test folds, give no data setting. "
+            f"It trained on:{listing(sorted(seen))}"
+        )

@@ -1,0 +1,49 @@
+"""A report as one HTML file, without scripts or links to other files."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from asc.evaluation.bootstrap import DRAWS, LEVEL
+from asc.evaluation.naming import as_typed
+from asc.evaluation.table import Entry, size_table, systems_of
+
+BREAKDOWNS = ("class", "device", "city", "fold")
+
+
+def render_page(report: dict[str, Any]) -> str:
+    loader = FileSystemLoader(Path(__file__).parent)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters.update(
+        percent=lambda share: f"{100 * share:.1f}", points=lambda share: f"{100 * share:+.1f}", as_typed=as_typed
+    )
+    sections = [_section(report, dataset) for dataset in report["datasets"]]
+    template = environment.get_template("report.html.jinja")
+    return template.render(sections=sections, notes=report["notes"], draws=DRAWS, level=round(100 * LEVEL))
+
+
+def _section(report: dict[str, Any], dataset: dict[str, Any]) -> dict[str, Any]:
+    systems = systems_of(report, dataset)
+    scored = [system for system in systems if system["accuracy"] is not None]
+    pairs = {}
+    for pair in report["comparisons"]:
+        low, high = pair["interval"]
+        pair = {**pair, "clear": low > 0 or high < 0}
+        pairs[pair["a"], pair["b"]] = pair
+        pairs[pair["b"], pair["a"]] = {**pair, "difference": -pair["difference"], "interval": [-high, -low]}
+    ends = [end for system in scored for end in (system["accuracy"], *(system["interval"] or ()))]
+    return {
+        **dataset,
+        "systems": systems,
+        "scored": scored,
+        "table": size_table(systems),
+        "best": max(scored, key=lambda system: system["accuracy"], default=None),
+        "scale": (min(ends, default=0) - 0.005, max(ends, default=1) + 0.005),
+        "pairs": pairs,
+        "breakdowns": {kind: values for kind in BREAKDOWNS if len(values := _values(scored, kind)) > 1},
+    }
+
+
+def _values(systems: list[Entry], kind: str) -> list[str]:
+    return list(dict.fromkeys(value for system in systems for value in system[f"per_{kind}"]))

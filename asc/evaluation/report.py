@@ -1,0 +1,111 @@
+"""From runs' results to a report's files."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from asc.errors import UserError
+from asc.evaluation.averages import average_scores
+from asc.evaluation.bootstrap import Bootstrap
+from asc.evaluation.fusion import with_fusions
+from asc.evaluation.page import render_page
+from asc.evaluation.stored import Result, StoredRun
+from asc.evaluation.systems import Cohort, System, gather
+from asc.files import digest, write_json, write_text
+
+FORMAT = 1
+NOT_TRAINING = ("features", "scoring")
+
+
+def own_results(runs: Sequence[StoredRun]) -> tuple[list[tuple[StoredRun, Result]], list[str]]:
+    """Each run with its predictions on its own test side, and a note on those that have none."""
+    results = [(run, result) for run in runs if (result := run.result())]
+    remedy = "Score them on other data with data.root=/your/dataset."
+    if not results:
+        raise UserError(f"These runs trained on everything (data.fold=all), so they have no predictions. {remedy}")
+    untested = len(runs) - len(results)
+    return results, [f"Runs without a test side (data.fold=all) skipped: {untested}. {remedy}"] * bool(untested)
+
+
+def write_report(
+    folder: Path,
+    results: Sequence[tuple[StoredRun, Result]],
+    notes: Sequence[str] = (),
+    fuse: Sequence[Sequence[str]] | None = None,
+    skip_absent: bool = False,
+    other_data: tuple[str, bool] | None = None,
+) -> dict[str, Any]:
+    """Write report.json, report.html, and the predictions that no run's folder holds. Return the first's content.
+
+    `other_data` is the name of the data that was scored in place of the runs' own, and whether it is synthetic.
+    """
+    cohorts, fusion_notes = with_fusions(gather(results), fuse, skip_absent)
+    report: dict[str, Any] = {"format": FORMAT, "notes": [*notes, *fusion_notes]}
+    report |= {"datasets": [], "systems": [], "comparisons": []}
+    for cohort in cohorts:
+        title, synthetic = cohort.title, cohort.synthetic
+        if other_data:
+            title, synthetic = f"{other_data[0]} (trained on {title})", other_data[1]
+        report["datasets"].append({"name": title, "synthetic": synthetic})
+        _add_cohort(report, cohort, title, folder, saving_runs=other_data is not None)
+    write_json(folder / "report.json", report)
+    write_text(folder / "report.html", render_page(report))
+    _remove_stale(folder, report)
+    return report
+
+
+def _add_cohort(report: dict[str, Any], cohort: Cohort, title: str, folder: Path, saving_runs: bool) -> None:
+    scored = [system for system in cohort.systems if all(each.predictions.labelled.any() for each in system.results)]
+    bootstrap = Bootstrap(scored) if scored else None
+    for system in cohort.systems:
+        scores: dict[str, Any] = {"accuracy": None, "std": None}
+        if bootstrap and system.name in bootstrap.columns:
+            scores = {**average_scores(system.results), "interval": bootstrap.interval(system.name)}
+        files = _write_files(folder, system, saving_runs)
+        report["systems"].append({"name": system.name, "dataset": title, **_facts(system), **scores, **files})
+    if bootstrap:
+        pairs = combinations(bootstrap.columns, 2)
+        report["comparisons"] += filter(None, (bootstrap.compare(one, other) for one, other in pairs))
+
+
+def _facts(system: System) -> dict[str, Any]:
+    spent = [sum(s for stage, s in run.facts["seconds"].items() if stage not in NOT_TRAINING) for run in system.runs]
+    return {
+        "row": system.row,
+        "n_components": system.size,
+        "n_runs": len(system.runs),
+        "folds": system.folds,
+        "missing_folds": system.missing_folds,
+        "flags": system.flags,
+        "members": system.members,
+        "settings": None if system.members else system.settings,
+        "training_seconds": None if system.members else float(np.mean(spent)),
+        "runs": [run.folder.name for run in system.runs],
+    }
+
+
+def _write_files(folder: Path, system: System, saving_runs: bool) -> dict[str, list[str]]:
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", system.name.replace("=", ""))[:80].strip("-") + f"-{digest(system.name)[:6]}"
+    files: dict[str, list[str]] = {"predictions": [], "submissions": []}
+    for result in system.results:
+        name = f"{stem}-fold{result.fold}" + ("" if result.seed is None else f"-seed{result.seed}")
+        if system.members or saving_runs:
+            files["predictions"].append(f"predictions/{name}.csv")
+            result.predictions.save(folder / files["predictions"][-1])
+        if not result.predictions.labelled.any():
+            files["submissions"].append(f"submissions/{name}.txt")
+            result.predictions.save_submission(folder / files["submissions"][-1])
+    return files
+
+
+def _remove_stale(folder: Path, report: dict[str, Any]) -> None:
+    """An earlier report's files would pass for this one's. Only names that a report gives are removed."""
+    for kind in ("predictions", "submissions"):
+        current = {folder / name for system in report["systems"] for name in system[kind]}
+        for path in set(folder.glob(f"{kind}/*")) - current:
+            if re.search(r"-[0-9a-f]{6}-fold(\d+|all)(-seed\d+)?\.(csv|txt)$", path.name):
+                path.unlink(missing_ok=True)
