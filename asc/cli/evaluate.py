@@ -1,11 +1,13 @@
 """`asc evaluate`: the report on a folder of runs, on their own test folds or on other data."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from asc.cli.build import as_path, build, check_keys, choose_split, open_dataset, primitives
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
 from asc.evaluation.report import own_results, write_report
 from asc.evaluation.stored import Result, StoredRun, find_runs
@@ -75,7 +77,7 @@ def _score_on(
         check_choice("data.validation without data.fold", data["validation"], [False])
         if data["decision_seconds"] is not None:
             check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
-        recordings = dataset.recordings
+        recordings = _all_there_is_to_test(dataset)
     else:
         recordings = choose_split(dataset, data).test
         name += f", {'validation part of ' * data['validation']}fold {data['fold']}"
@@ -84,3 +86,13 @@ def _score_on(
 
     subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest({**data, 'root': root})[:8]}")
     return score_models(runs, recordings, data, cache_dir), (name, dataset.synthetic), subfolder
+
+
+def _all_there_is_to_test(dataset: Dataset) -> Sequence[Recording]:
+    """Every recording, unless the test clips are mixed from them, or all folds share one evaluation set."""
+    if len(dataset.folds) < 2:
+        return dataset.recordings
+    tests = (split.test for split in dataset.folds.values())
+    first = next(tests)
+    mixed = first[0] not in dataset.recordings
+    return first if mixed or all(test == first for test in tests) else dataset.recordings

@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from asc.evaluation.bootstrap import DRAWS, LEVEL
 from asc.evaluation.naming import as_typed
-from asc.evaluation.table import Entry, size_table, systems_of
+from asc.evaluation.table import Entry, footnotes, size_table, systems_of
 
 BREAKDOWNS = ("class", "device", "city", "fold")
 
@@ -29,7 +29,7 @@ def _section(report: dict[str, Any], dataset: dict[str, Any]) -> dict[str, Any]:
     pairs = {}
     for pair in report["comparisons"]:
         low, high = pair["interval"]
-        pair = {**pair, "clear": low > 0 or high < 0}
+        pair = {**pair, "significant": low > 0 or high < 0}
         pairs[pair["a"], pair["b"]] = pair
         pairs[pair["b"], pair["a"]] = {**pair, "difference": -pair["difference"], "interval": [-high, -low]}
     ends = [end for system in scored for end in (system["accuracy"], *(system["interval"] or ()))]
@@ -38,6 +38,7 @@ def _section(report: dict[str, Any], dataset: dict[str, Any]) -> dict[str, Any]:
         "systems": systems,
         "scored": scored,
         "table": size_table(systems),
+        "footnotes": footnotes(systems),
         "best": max(scored, key=lambda system: system["accuracy"], default=None),
         "scale": (min(ends, default=0) - 0.005, max(ends, default=1) + 0.005),
         "pairs": pairs,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 FONT = "DejaVu Sans"  # matplotlib brings it along
 LONGEST_LABEL = 28
@@ -21,9 +22,10 @@ def confusion_figure(counts: np.ndarray, classes: list[str]) -> Figure:
     labels, style = legible(classes)
     step = -(-n // MOST_LABELLED)
     side, points = np.clip(0.45 * n, 3.5, 7.5), np.clip(430 * step / n, 7, 10)
-    # Margins are estimated and labels are plain text: ticks and a layout engine would take several times longer.
-    widest = max(sum(0.68 if character.isascii() else 1 for character in label) for label in labels)
-    margin = 0.5 + widest * points / 72
+    # Labels are plain text and margins are set here: ticks and a layout engine would take several times longer.
+    font = font_manager.FontProperties(family=style["family"], size=points)
+    widest = max(text_to_path.get_text_width_height_descent(label, font, False)[0] for label in labels[::step])
+    margin = 0.5 + 1.1 * widest / 72
     whole = margin + side + 0.2
     figure = Figure(figsize=(whole, whole), dpi=90)
     axes = figure.add_axes((margin / whole, margin / whole, side / whole, side / whole), xticks=[], yticks=[])

@@ -50,7 +50,7 @@ class Predictions:
         return -float(self.log_probabilities[self.labelled, self.label_numbers[self.labelled]].mean())
 
     def _numbers(self, names: list[str] | list[str | None]) -> np.ndarray:
-        number = {None: -1, **{name: index for index, name in enumerate(self.classes)}}
+        number: dict[str | None, int] = {None: -1, **{name: index for index, name in enumerate(self.classes)}}
         return np.array([number[name] for name in names])
 
     def by_name(self) -> "Predictions":

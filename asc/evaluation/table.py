@@ -35,11 +35,19 @@ def render_text(report: dict[str, Any]) -> str:
         lines += [f"{title}: accuracy in %, the mean over folds{spread}", *_aligned(size_table(systems)), ""]
         if any(abs(each["accuracy"] - each["macro_accuracy"]) >= 0.005 for each in systems if "macro_accuracy" in each):
             lines += ["With classes weighing the same (macro):", *_aligned(size_table(systems, "macro_accuracy")), ""]
+    return "\n".join([*lines, *footnotes(report["systems"]), *report["notes"]])
+
+
+def footnotes(systems: Sequence[Entry]) -> list[str]:
+    """What the table's stars stand for."""
     flagged: dict[str, list[str]] = {}
-    for system in report["systems"]:
+    for system in systems:
         for flag in system["flags"]:
             flagged.setdefault(flag, []).append(system["name"])
-    return "\n".join([*lines, *(f"* {'; '.join(names)}: {flag}" for flag, names in flagged.items()), *report["notes"]])
+    return [
+        f"* {'All systems' if len(names) == len(systems) > 1 else '; '.join(names)}: {flag}"
+        for flag, names in flagged.items()
+    ]
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

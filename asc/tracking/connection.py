@@ -3,8 +3,9 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ PRIVATE: dict[str, Any] = {
     "disable_code": True,
     "disable_git": True,
     "host": "",
+    "program": "asc",
     "save_code": False,
     "x_disable_machine_info": True,
     "x_disable_meta": True,
@@ -68,13 +70,22 @@ def tracked(tracking: Tracking, folder: Path, job_type: str, name: str, config: 
             _say_once(f"W&B did not receive all of {name}. To send the rest: wandb sync {shlex.quote(log)}")
 
 
+def deliver(run: wandb.Run, tracking: Tracking, folder: Path, log: Callable[[wandb.Run], None]) -> None:
+    """W&B asks its server before it takes a table or a file. If that has gone, an offline twin run takes them."""
+    try:
+        log(run)
+    except wandb.Error:
+        with tracked(replace(tracking, offline=True), folder, run.job_type, str(run.name), dict(run.config)) as twin:
+            log(twin)
+
+
 def _start(tracking: Tracking, folder: Path, arguments: dict[str, Any]) -> wandb.Run:
     def init(mode: Any) -> wandb.Run:
         return wandb.init(**arguments, mode=mode, reinit="create_new", settings=wandb.Settings(**PRIVATE, **PATIENCE))
 
     if set_up().mode == "disabled":
         return init("disabled")
-    reason = "logger.offline=true" if tracking.offline else obstacle()
+    reason = "as asked, or as its server was lost" if tracking.offline else obstacle()
     if reason is None:
         try:
             run = init("online")

@@ -1,5 +1,7 @@
 """A W&B workspace with panels for what runs and reports log."""
 
+from typing import Any
+
 import wandb
 import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as workspaces
@@ -10,8 +12,12 @@ from asc.tracking.connection import obstacle
 
 
 def build_workspace(entity: str, project: str) -> workspaces.Workspace:
-    by_system = {"groupby": panels.Config("system"), "groupby_aggfunc": "mean", "groupby_rangefunc": "stddev"}
-    sections = {
+    by_system: dict[str, Any] = {
+        "groupby": panels.Config("system"),
+        "groupby_aggfunc": "mean",
+        "groupby_rangefunc": "stddev",
+    }
+    sections: dict[str, list[Any]] = {
         "Scores": [
             panels.BarPlot(title="Accuracy", metrics=["accuracy"], **by_system),
             panels.BarPlot(title="Macro accuracy", metrics=["macro_accuracy"], **by_system),

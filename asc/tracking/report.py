@@ -5,7 +5,7 @@ from typing import Any
 
 import wandb
 
-from asc.tracking.connection import tracked
+from asc.tracking.connection import deliver, tracked
 from asc.tracking.settings import Tracking
 
 COLUMNS: list[Any] = [
@@ -24,10 +24,14 @@ def log_report(tracking: Tracking, folder: Path, report: dict[str, Any]) -> None
     per_class = [[system["name"], *row] for system in systems for row in system.get("per_class", {}).items()]
     fusions = {system["name"]: system["members"] for system in systems if system["members"]}
     config = {"model": "fusion", "fusions": [f"{name}: {', '.join(members)}" for name, members in fusions.items()]}
-    with tracked(tracking, folder, "fusion", "fusion", config) as run:
+
+    def log(run: wandb.Run) -> None:
         run.log(
             {
                 "results": wandb.Table([*COLUMNS, "interval_low", "interval_high", "flags"], results),
                 "results_per_class": wandb.Table(["name", "class", "accuracy"], per_class),
             }
         )
+
+    with tracked(tracking, folder, "fusion", "fusion", config) as run:
+        deliver(run, tracking, folder, log)

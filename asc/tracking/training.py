@@ -15,7 +15,7 @@ from asc.evaluation.predictions import Predictions
 from asc.files import digest
 from asc.models.nmf import Coder
 from asc.models.saved import TrainedModel
-from asc.tracking.connection import tracked
+from asc.tracking.connection import deliver, tracked
 from asc.tracking.settings import Tracking
 
 MOST_MISTAKES = 1000
@@ -56,9 +56,15 @@ def log_results(
     test_recordings: Sequence[Recording],
     metrics: dict[str, Any] | None,
 ) -> None:
+    audible = test_recordings if tracking.upload_audio and model.extractor.frame_seconds is None else []
+    deliver(run, tracking, folder, lambda taker: _log(taker, folder, model, audible, metrics))
+
+
+def _log(
+    run: wandb.Run, folder: Path, model: TrainedModel, audible: Sequence[Recording], metrics: dict[str, Any] | None
+) -> None:
     shown: dict[str, Any] = {}
     if metrics:
-        audible = test_recordings if tracking.upload_audio and model.extractor.frame_seconds is None else []
         shown |= {key: metrics[key] for key in ("accuracy", "macro_accuracy", "log_loss", "n_test")}
         shown |= {f"seconds/{stage}": spent for stage, spent in metrics["seconds"].items()}
         shown["per_class"] = wandb.Table(["class", "accuracy"], [list(row) for row in metrics["per_class"].items()])
@@ -75,8 +81,10 @@ def log_results(
 def _mistakes(predictions: Predictions, audible: Sequence[Recording], model: TrainedModel) -> wandb.Table:
     """The wrong decisions, the surest first."""
     decisions = zip(predictions.ids, predictions.labels, predictions.predicted, predictions.confidence, strict=True)
-    wrong = [[name, label, guess, float(sure)] for name, label, guess, sure in decisions if label not in (None, guess)]
-    rows: list[list[Any]] = sorted(wrong, key=lambda row: row[3], reverse=True)[:MOST_MISTAKES]
+    wrong: list[list[Any]] = [
+        [name, label, guess, float(sure)] for name, label, guess, sure in decisions if label not in (None, guess)
+    ]
+    rows = sorted(wrong, key=lambda row: row[3], reverse=True)[:MOST_MISTAKES]
     columns: list[Any] = ["id", "label", "predicted", "probability"]
     if audible:
         recordings = {recording.id: recording for recording in audible}
