@@ -20,6 +20,7 @@ BUILT_IN = {
     "network": "asc.models.networks:Network",
     "merged": "asc.models.networks:MergedNetwork",
     "svm": "asc.models.bottleneck:SVMClassifier",
+    "frame_mlp": "asc.models.bottleneck:FrameMLP",
 }
 
 

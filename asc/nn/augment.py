@@ -1,0 +1,32 @@
+"""Random changes to log spectra that leave their class alone."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+LOG_POWER_PER_DB = math.log(10) / 10
+RIPPLES = 7  # the finest gain curve has this many half-waves across the bands
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Each window gets its own level, smooth equaliser and shift along the bands, the same for all its frames."""
+
+    level_db: float  # up or down by at most this
+    equaliser_db: float  # the standard deviation of a band's gain
+    shift_bands: float  # up or down by at most this, interpolating, and repeating the outermost bands
+
+    def __call__(self, windows: Tensor) -> Tensor:
+        """(rows, frames, bands) natural logs of power -> the same."""
+        count, _, n_bands = windows.shape
+        bands = torch.arange(n_bands, device=windows.device)
+        shift, level = windows.new_empty(2, count, 1, 1).uniform_(-1, 1)
+        if self.shift_bands:
+            source = (bands + shift * self.shift_bands).clamp(0, n_bands - 1)
+            below, above = (windows.gather(2, edge.long().expand_as(windows)) for edge in (source, source.ceil()))
+            windows = below.lerp_(above, source.frac())
+        ripples = (torch.arange(1, RIPPLES + 1).to(windows)[:, None] * (bands + 0.5) * (math.pi / n_bands)).cos()
+        curve = windows.new_empty(count, 1, RIPPLES).normal_(std=(2 / RIPPLES) ** 0.5) @ ripples
+        return windows + (level * self.level_db + curve * self.equaliser_db) * LOG_POWER_PER_DB

@@ -1,0 +1,70 @@
+"""The recipe for an SVM on slices, which the bottleneck recipes end with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from asc.errors import UserError, check_choice, check_range
+from asc.models.bottleneck import SVMClassifier
+from asc.models.classifier import CHUNK_ROWS
+from asc.nn.normaliser import RunningNormaliser
+from asc.nn.svm_solvers import fit_exact, fit_nystroem, fit_sharpness
+from asc.training.datamodule import SliceDataModule
+from asc.training.job import Job
+
+MOST_KERNEL_VALUES = 1 << 30  # 4 GB
+MOST_EXACT_FRAMES = 400_000
+LEAST_ROWS_A_CLASS = 50  # tiny datasets are drawn several times over, so that no class is missed
+CALIBRATION_ROWS = 8192
+
+
+@dataclass(frozen=True, kw_only=True)
+class SVMRecipe:
+    svm: str
+    cost: float  # libsvm's C
+    gamma: float  # libsvm's, times the number of inputs
+    frames: int
+    landmarks: int
+
+    def __post_init__(self) -> None:
+        check_choice("model.svm", self.svm, ("nystroem", "exact"))
+        check_range("model.cost", self.cost, 1e-4, 1e4)
+        check_range("model.gamma", self.gamma, 1e-3, 1e3)
+        check_range("model.frames", self.frames, 1, MOST_EXACT_FRAMES if self.svm == "exact" else 10**7, whole=True)
+        check_range("model.landmarks", self.landmarks, 1, 8192, whole=True)
+        if self.svm == "nystroem" and self.frames * self.landmarks > MOST_KERNEL_VALUES:
+            raise UserError(
+                f"model.frames={self.frames} with model.landmarks={self.landmarks} needs over 4 GB for the kernel. "
+                f"Keep their product under {MOST_KERNEL_VALUES:,}."
+            )
+
+    def fit(self, data: SliceDataModule, job: Job) -> SVMClassifier:
+        with job.stage("svm"):
+            return self.fit_svm(data, data.train.rows)
+
+    @torch.no_grad()
+    def fit_svm(
+        self, data: SliceDataModule, inputs_at: Callable[[Tensor], Tensor], network: dict[str, Any] | None = None
+    ) -> SVMClassifier:
+        """Fit on `inputs_at(positions)` of a weighted sample. The caller loads the weights of the `network`."""
+        trained_classes = data.labels.unique()
+        least = LEAST_ROWS_A_CLASS * len(trained_classes)
+        held = min(CALIBRATION_ROWS, len(data.train) // 10)
+        count = max(least, min(self.frames, len(data.train) - held))
+        # One draw for both, so that calibration sees frames that the SVM has not fitted.
+        positions = data.draw(count + max(least, held))
+        rows = torch.cat([inputs_at(chunk) for chunk in positions.split(CHUNK_ROWS)])
+        labels = torch.searchsorted(trained_classes, data.labels[positions])
+        normaliser = RunningNormaliser(rows.shape[1])
+        normaliser.reset(rows)
+        rows = normaliser(rows)
+
+        problem = rows[:count], labels[:count], self.cost, self.gamma / rows.shape[1]
+        svm = fit_exact(*problem) if self.svm == "exact" else fit_nystroem(*problem, self.landmarks)
+        model = SVMClassifier(len(data.classes), svm.arguments, self.svm == "exact", network)
+        model.normaliser, model.svm, model.trained_classes = normaliser, svm, trained_classes
+        model.sharpness.fill_(fit_sharpness(svm(rows[count:]), labels[count:]))
+        return model

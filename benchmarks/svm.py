@@ -1,0 +1,47 @@
+"""The Nystroem SVM beside libsvm, on the same frames of the same bottleneck features."""
+
+import time
+
+import torch
+from sklearn.svm import SVC
+from torch import Tensor
+
+from asc.models.classifier import map_slices
+from asc.models.decisions import decide
+from asc.nn.svm_solvers import fit_nystroem
+from benchmarks.frames import corpus
+from benchmarks.harness import Row, best_seconds
+
+BLOCK_SECONDS = 0.96
+
+
+def run() -> list[Row]:
+    data, recipe, job, source = corpus()
+    model = recipe.fit(data, job)
+    positions = data.draw(min(recipe.frames, len(data.train)))
+    rows, labels = map_slices(model.inputs, data.train, model.context)[positions], data.labels[positions]
+    test = map_slices(model.inputs, data.test, model.context)
+    truth = torch.tensor([data.classes.index(recording.label) for recording in data.split.test])
+    gamma = recipe.gamma / rows.shape[1]
+
+    def accuracy(scores: Tensor) -> str:
+        decisions = decide(scores, data.test, block_seconds=BLOCK_SECONDS)
+        return f"{100 * (decisions.predicted == truth[decisions.recording]).double().mean():.1f} %"
+
+    # libsvm runs once: it is slow, and has no cold start to speak of.
+    start = time.perf_counter()
+    peer = SVC(C=recipe.cost, gamma=gamma, cache_size=2000).fit(rows.numpy(), labels.numpy())
+    fitted = time.perf_counter()
+    peer_scores = torch.from_numpy(peer.decision_function(test.numpy()))
+    predicted = time.perf_counter()
+
+    problem = rows, labels, recipe.cost, gamma, recipe.landmarks
+    svm = fit_nystroem(*problem)
+    fitting, predicting = best_seconds(lambda: fit_nystroem(*problem)), best_seconds(lambda: svm(test))
+    name = f"libsvm on {len(rows):,} frames"
+    note = f"{source}; blocks right: {accuracy(svm(test))}, libsvm {accuracy(peer_scores)}"
+    sizes = f"{len(svm.support)} landmarks, {len(peer.support_):,} support vectors; libsvm uses one core"
+    return [
+        Row("SVM fit plus prediction", name, predicted - start, fitting + predicting, 5, note),
+        Row(f"SVM prediction of {len(test):,} frames", name, predicted - fitted, predicting, 20, sizes),
+    ]

@@ -1,0 +1,6 @@
+# Table 2 of the bottleneck paper: supervised and unsupervised bottleneck features.
+common: optimiser.epochs=4
+sweeps:
+  - model=cl_bn features=conventional,fbank model.hidden=[1024,512] model.bottleneck=50
+  - model=ae_bn
+report: fuse=[]
