@@ -18,22 +18,23 @@ class ADMM:
     """Over-relaxed ADMM for D = 1/2 |v - hW|^2, with r = PENALTY, a = RELAXATION and P = (WW' + (r + l2) I)^-1.
 
     z = c = (vW' - l1) P, then each step z += a (c + r |z| P - relu(z)); the activations are relu(z).
-    As relu(z) = (z + |z|) / 2, a step is z = (1 - a/2) z + a c + |z| (a r P - a/2 I): one matrix product.
+    As relu(z) = (z + |z|) / 2, a step is z = (1 - a/2) z + a c + |z| M, with M = a r P - a/2 I.
+    By Woodbury's identity M = `diagonal` I + `factor` W', which is cheaper in two products when bands are few.
     """
 
     def __init__(self, dictionary: Tensor, l1: float, l2: float) -> None:
         n_atoms, n_bands = dictionary.shape
         shift = PENALTY + l2
-        identity = torch.eye(max(n_atoms, n_bands), dtype=dictionary.dtype, device=dictionary.device)
-        atoms, bands = identity[:n_atoms, :n_atoms], identity[:n_bands, :n_bands]
-        if n_bands < n_atoms:  # Woodbury's identity inverts the smaller matrix
-            self.projection = matmul(dictionary, torch.linalg.inv(matmul(dictionary.T, dictionary) + shift * bands))
-            inverse = (atoms - linear(self.projection, dictionary)) / shift
+        self.dictionary = dictionary
+        if n_bands < n_atoms:  # either way it is PW, from the smaller inverse
+            self.projection = matmul(dictionary, _plus_diagonal(matmul(dictionary.T, dictionary), shift).inverse())
         else:
-            inverse = torch.linalg.inv(linear(dictionary, dictionary) + shift * atoms)
-            self.projection = matmul(inverse, dictionary)
-        self.offset = -l1 * inverse.sum(1)
-        self.mixing = torch.add(RELAXATION * PENALTY * inverse, atoms, alpha=-RELAXATION / 2)
+            self.projection = matmul(_plus_diagonal(linear(dictionary, dictionary), shift).inverse(), dictionary)
+        self.offset = l1 / shift * (self.projection @ dictionary.sum(0) - 1)
+        self.factor = -RELAXATION * PENALTY / shift * self.projection
+        self.diagonal = RELAXATION * (PENALTY / shift - 0.5)
+        few_bands = 2.5 * n_bands < n_atoms
+        self.mixing = None if few_bands else _plus_diagonal(linear(self.factor, dictionary), self.diagonal)
 
     def __call__(self, slices: Tensor, steps: int, state: Tensor | None = None) -> Tensor:
         """z after `steps` steps from `state`, or from c."""
@@ -41,8 +42,17 @@ class ADMM:
         state = start if state is None else state
         drive = RELAXATION * start
         for _ in range(steps):
-            state = linear(state.abs(), self.mixing).add_(drive).add_(state, alpha=1 - RELAXATION / 2)
+            state = self._mix(state.abs()).add_(drive).add_(state, alpha=1 - RELAXATION / 2)
         return state
+
+    def _mix(self, sizes: Tensor) -> Tensor:
+        if self.mixing is not None:
+            return linear(sizes, self.mixing)
+        return linear(matmul(sizes, self.factor), self.dictionary).add_(sizes, alpha=self.diagonal)
+
+
+def _plus_diagonal(matrix: Tensor, value: float) -> Tensor:
+    return matrix.add_(torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device), alpha=value)
 
 
 def code_euclidean(slices: Tensor, dictionary: Tensor, l1: float, l2: float, steps: int) -> Tensor:
