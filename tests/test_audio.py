@@ -133,7 +133,8 @@ def test_raw_aac_is_read(sweep, tmp_path):
 
 @pytest.mark.parametrize("suffix", [".wav", ".mp3", ".m4a"])
 def test_what_is_not_audio_is_named(tmp_path, suffix):
-    assert "no such file" in fault(path := tmp_path / f"a{suffix}")
+    path = tmp_path / f"a{suffix}"
+    assert "no such file" in fault(path)
     path.touch()
     assert "empty" in fault(path)
     path.write_text("<html>Not found</html>" * 100)

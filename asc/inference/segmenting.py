@@ -7,7 +7,7 @@ are laid on a fine grid of steps and averaged over the windows and members that 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from statistics import median
 
 import numpy as np
@@ -15,14 +15,14 @@ import torch
 
 from asc.audio import Stream
 from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS, Extractor
-from asc.features.spectral import count_slices
+from asc.inference.changes import band_powers, reach, relative_prices
 from asc.inference.fusion import Fusion, fused
 from asc.inference.pipeline import Piece, Pipeline, side_by_side
 from asc.inference.smoothing import streamed_runs
 from asc.inference.sources import Source
 from asc.inference.timeline import SILENCE, UNKNOWN, Segment, Settings
 
-LONGEST_STEP = 0.1  # seconds
+LONGEST_STEP = 0.05  # seconds
 LOOKAHEAD_SECONDS = 120
 LEAST_SCORE = -100.0  # keeps any model's certainty below that of the level meter
 
@@ -43,36 +43,31 @@ class Grid:
     def cut(self, extractor: Extractor, stream: Stream) -> Iterator[tuple[float, np.ndarray]]:
         return extractor.mixed(stream).overlapping(2 * self.hop * self.step, self.hop * self.step)
 
-    def powers(self, samples: np.ndarray, rate: float) -> np.ndarray:
-        """The mean square in each step of a window."""
-        length = samples.shape[1]
-        starts = (np.arange(count_slices(length / rate, self.step)) * self.step * rate).round().astype(int)
-        starts = starts.clip(max=length - 1)
-        sums = np.add.reduceat(np.square(samples), starts, axis=1).mean(0)
-        return sums / np.diff(starts, append=length).clip(min=1)
-
 
 def segment(fusion: Fusion, source: Source, settings: Settings) -> list[Segment]:
     grid = Grid.of(fusion)
+    is_spectrogram = fusion.extractor.frame_seconds is not None
+    measure = partial(band_powers, step=grid.step, is_spectrogram=is_spectrogram)
     seconds = 0.0
 
     def windows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         nonlocal seconds
-        pipelines = [Pipeline(group, cut=grid.cut, measure=grid.powers) for group in fusion.groups]
+        pipelines = [Pipeline(group, cut=grid.cut, measure=measure) for group in fusion.groups]
         for streams in side_by_side(pipelines, [source]):
             for pieces in zip(*streams, strict=True):
                 seconds = pieces[0].window.onset + pieces[0].window.seconds
                 yield _on_the_grid(fusion, grid, pieces)
 
     # A spectrogram's scale is unknown, so only its zeros are silence.
-    floor = 10 ** (settings.silence_db / 10) if fusion.extractor.frame_seconds is None else 0
-    steps = ((scores, powers <= floor) for scores, powers in _averaged(windows(), grid.hop))
+    floor = 0 if is_spectrogram else 10 ** (settings.silence_db / 10)
+    priced = _priced(_averaged(windows(), grid.hop), grid.step)
+    steps = ((scores, powers[:, 0] <= floor, prices) for scores, powers, prices in priced)
     found = smooth(steps, grid.step, fusion.classes, settings)
     return [*found[:-1], found[-1]._replace(offset=seconds)]
 
 
 def _on_the_grid(fusion: Fusion, grid: Grid, pieces: tuple[Piece, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """A window's (steps, classes) log-probabilities and (steps,) powers."""
+    """A window's (steps, classes) log-probabilities and its `band_powers`."""
     powers = pieces[0].measured
     assert powers is not None
     centres = (torch.arange(len(powers), dtype=torch.float64) + 0.5) * grid.step
@@ -95,13 +90,32 @@ def _averaged(windows: Iterator[tuple[np.ndarray, np.ndarray]], hop: int) -> Ite
     yield scores, powers
 
 
+def _priced(blocks: Iterator[tuple[np.ndarray, np.ndarray]], step: float) -> Iterator[tuple[np.ndarray, ...]]:
+    """The same steps in larger blocks, with the relative price of a change of label before each."""
+    margin = reach(step)
+    held: list[tuple[np.ndarray, np.ndarray]] = []
+    size, first = 0, 0
+    for block in chain(blocks, [None]):
+        if block is not None:
+            held.append(block)
+            if (size := size + len(block[0])) < 16 * margin:
+                continue
+        scores, powers = map(np.concatenate, zip(*held, strict=True))
+        own = slice(first, None if block is None else -margin)
+        yield scores[own], powers[own], relative_prices(powers[:, 1:], step)[own]
+        held, size, first = [(scores[-2 * margin :], powers[-2 * margin :])], 2 * margin, margin
+
+
 def smooth(
-    steps: Iterator[tuple[np.ndarray, np.ndarray]], step: float, classes: list[str], settings: Settings
+    steps: Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]], step: float, classes: list[str], settings: Settings
 ) -> list[Segment]:
-    """Label blocks of (steps, classes) log-probabilities and (steps,) marks of silence."""
+    """Label blocks of (steps, classes) log-probabilities, (steps,) marks of silence and (steps,) relative prices."""
     cost, least = settings.smoothing / step, max(1, int(np.ceil(settings.min_duration / step - 1e-9)))
-    blocks = map(partial(_with_silence, cost=cost, least=least), steps)
-    runs = streamed_runs(blocks, cost, least, round(LOOKAHEAD_SECONDS / step))
+    blocks = (
+        (_with_silence(scores, silent, cost, least), cost * prices, _of_sound(scores, silent))
+        for scores, silent, prices in steps
+    )
+    runs = streamed_runs(blocks, least, round(LOOKAHEAD_SECONDS / step))
     segments: list[Segment] = []
     for chosen, alike in groupby(runs, key=lambda run: run[2]):
         starts, stops, _, sums = zip(*alike, strict=True)
@@ -119,12 +133,17 @@ def smooth(
     return segments
 
 
-def _with_silence(block: tuple[np.ndarray, np.ndarray], cost: float, least: int) -> tuple[np.ndarray, np.ndarray]:
-    """Add silence as a last class. Also give what a probability needs: the scores of sound, and a 1 for each."""
-    scores, silent = block
-    sound = np.where(silent[:, None], 0, np.column_stack([scores, np.ones(len(scores))]))
-    # Any silence that is long enough pays for its two changes of label. Calling sound silence costs more than
-    # lengthening that sound to the minimum, so no short event is lost.
+def _with_silence(scores: np.ndarray, silent: np.ndarray, cost: float, least: int) -> np.ndarray:
+    """The scores, with silence as a last class.
+
+    Any silence that is long enough pays for its two changes of label. Calling sound silence costs more than
+    lengthening that sound to the minimum, so no short event is lost.
+    """
     bonus = 2 * cost - LEAST_SCORE
-    silence = np.where(silent, bonus, -4 * least * bonus)
-    return np.column_stack([sound[:, :-1].clip(min=LEAST_SCORE), silence]), sound
+    sound = np.where(silent[:, None], 0, scores.clip(min=LEAST_SCORE))
+    return np.column_stack([sound, np.where(silent, bonus, -4 * least * bonus)])
+
+
+def _of_sound(scores: np.ndarray, silent: np.ndarray) -> np.ndarray:
+    """What a stretch's probability is summed from: the scores and a count of the steps that are not silent."""
+    return np.where(silent[:, None], 0, np.column_stack([scores, np.ones(len(scores))]))

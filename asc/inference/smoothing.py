@@ -8,11 +8,11 @@ import numpy as np
 Run = tuple[int, int, int]  # start, stop, class
 
 
-def best_runs(scores: np.ndarray, cost: float, least: int, carried: int | None = None) -> list[Run]:
-    """The runs that maximise the sum of their (steps, classes) scores less `cost` a run: Viterbi's algorithm.
+def best_runs(scores: np.ndarray, costs: np.ndarray, least: int, carried: int | None = None) -> list[Run]:
+    """The runs that maximise the sum of their (steps, classes) scores, less the `costs` of their first steps.
 
-    Each is at least `least` steps long, unless the whole is shorter. A first run of the class `carried` goes on
-    from earlier steps, so it is free and may have any length.
+    This is Viterbi's algorithm. Each run is at least `least` steps long, unless the whole is shorter.
+    A first run of the class `carried` goes on from earlier steps, so it is free and may have any length.
     """
     steps, n_classes = scores.shape
     if carried is None:
@@ -31,7 +31,7 @@ def best_runs(scores: np.ndarray, cost: float, least: int, carried: int | None =
     for first in range(least, steps + 1, least):
         ends = slice(first, min(first + least, steps + 1))
         starts = np.arange(first, ends.stop) - least
-        entered = best[starts, None] - cost - totals[starts]
+        entered = (best[starts] - costs[starts])[:, None] - totals[starts]
         running = np.maximum.accumulate(np.concatenate([value[first - 1 : first], entered]))
         value[ends] = running[1:]
         start[ends] = np.maximum.accumulate(np.where(entered > running[:-1], starts[:, None], start[first - 1]))
@@ -45,14 +45,14 @@ def best_runs(scores: np.ndarray, cost: float, least: int, carried: int | None =
 
 
 def streamed_runs(
-    blocks: Iterable[tuple[np.ndarray, np.ndarray]], cost: float, least: int, lookahead: int
+    blocks: Iterable[tuple[np.ndarray, ...]], least: int, lookahead: int
 ) -> Iterator[tuple[int, int, int, np.ndarray]]:
-    """`best_runs` in bounded memory, for blocks of (scores, values). Yield each run with the sum of its values.
+    """`best_runs` in bounded memory, for blocks of (scores, costs, values). Yield each run with the sum of its values.
 
     A step's class is settled once `lookahead` further steps are known. Neighbouring runs may have the same class.
     """
     lookahead = max(lookahead, 2 * least)
-    held: list[tuple[np.ndarray, np.ndarray]] = []
+    held: list[tuple[np.ndarray, ...]] = []
     origin, size, carried = 0, 0, None
     for block in chain(blocks, [None]):
         if block is not None:
@@ -60,11 +60,11 @@ def streamed_runs(
             size += len(block[0])
             if size < 4 * lookahead:
                 continue
-        scores, values = map(np.concatenate, zip(*held, strict=True))
+        scores, costs, values = map(np.concatenate, zip(*held, strict=True))
         settled = size if block is None else size - lookahead
-        for start, stop, chosen in best_runs(scores, cost, least, carried):
+        for start, stop, chosen in best_runs(scores, costs, least, carried):
             stop = min(stop, max(settled, start + least))
             yield origin + start, origin + stop, chosen, values[start:stop].sum(0, dtype=np.float64)
             if stop >= settled:
                 break
-        held, origin, size, carried = [(scores[stop:], values[stop:])], origin + stop, size - stop, chosen
+        held, origin, size, carried = [(scores[stop:], costs[stop:], values[stop:])], origin + stop, size - stop, chosen

@@ -19,7 +19,7 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    smoothing: float = 3.0  # the price of a change of label, in nats times seconds
+    smoothing: float = 6.0  # the price of a change of label, in nats times seconds
     min_duration: float = 1.0  # seconds
     threshold: float = 0.0  # a stretch less probable than this is unknown
     silence_db: float = -80.0  # a level below this, relative to full scale, is silence

@@ -1,0 +1,216 @@
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import asc
+from asc.data.recording import Recording
+from asc.errors import UserError
+from asc.evaluation.scoring import predict_recordings
+from asc.features.cqt import CQT
+from asc.features.extractor import Extractor
+from asc.features.fbank import FBank
+from asc.features.slices import Slices
+from asc.inference import pipeline
+from asc.inference.predictor import Predictor
+from asc.models.networks import Network
+from asc.models.nmf import NMFClassifier
+
+
+def noise(seconds, channels=1, seed=0):
+    """Its level wanders, so that windows differ."""
+    random = np.random.default_rng(seed)
+    samples = random.normal(0, 0.1, (round(seconds * 8000), channels))
+    return samples * np.repeat(random.random((len(samples) // 1000 + 1, 1)) ** 3, 1000, axis=0)[: len(samples)]
+
+
+@pytest.fixture(scope="module")
+def framed(model):
+    """32 ms slices among their neighbours, with the classes in another order."""
+    torch.manual_seed(0)
+    network = Network(40, 3, [8], 0.0, context=5).eval()
+    return replace(model, classifier=network, extractor=Extractor(FBank()), n_features=40, classes=model.classes[::-1])
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield request.param
+    assert torch.get_num_threads() == request.param
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+@pytest.mark.parametrize("kind", ["mono", "stereo", "framed"])
+def test_predictions_equal_those_of_training(model, framed, write, monkeypatch, threads, kind, blocks):
+    monkeypatch.setattr(pipeline, "CHUNK_ROWS", 70)
+    model = framed if kind == "framed" else replace(model, extractor=replace(model.extractor, channels=kind))
+    shapes = [(0.001, 1), (5.2, 2), (77.0, 2), (3.0, 6), (1.0, 1)]
+    paths = [write(f"{number}.wav", noise(*shape, seed=number)) for number, shape in enumerate(shapes)]
+    extractor = model.extractor
+    slices = Slices.of(
+        [list(extractor.windows(extractor.open(path))) for path in paths], extractor.front_end.slice_seconds
+    )
+    recordings = [Recording(path.name, path, None, "") for path in paths]
+    expected, _ = predict_recordings(model, recordings, slices, 1.5 if blocks else None)
+    found = list(Predictor([model]).predict_each(paths, blocks=blocks))
+    assert [each.path.name + f"@{each.onset:.3f}" * blocks for each in found] == expected.ids
+    assert [each.label for each in found] == expected.predicted
+    np.testing.assert_allclose([each.log_probabilities for each in found], expected.log_probabilities, atol=1e-4)
+
+
+def test_a_clip_is_the_mean_of_its_slices_over_the_temperature(model):
+    samples = noise(3).T.astype(np.float32)
+    scores = model.classifier(model.extractor.slices(samples, 8000)[0]).detach()
+    found = Predictor([model]).predict(samples, 8000)
+    np.testing.assert_allclose(found.log_probabilities, (scores.mean(0) / 1.3).log_softmax(0), atol=1e-5)
+    assert found.probability == pytest.approx(max(found.probabilities.values()))
+
+
+def test_a_fusion_aligns_classes_and_shares_slices(model, framed, monkeypatch):
+    members, samples = [model, framed, replace(model, temperature=3.0)], noise(3)
+    alone = [Predictor([member]).predict(samples, 8000).probabilities for member in members]
+    expected = np.exp([np.mean([np.log(each[name]) for each in alone]) for name in model.classes])
+    calls, window = [], Extractor.window
+    monkeypatch.setattr(Extractor, "window", lambda *arguments: calls.append(1) or window(*arguments))
+    found = Predictor(members).predict(samples, 8000)
+    np.testing.assert_allclose(np.exp(found.log_probabilities), expected / expected.sum(), rtol=1e-5)
+    assert len(calls) == 2
+
+
+def test_models_that_do_not_fit_together_are_refused(model, spectrogram_model, framed):
+    with pytest.raises(UserError, match=r"only one of them knows .*other"):
+        Predictor([model, replace(model, classes=[*model.classes[:2], "other"])])
+    with pytest.raises(UserError, match="frame_seconds"):
+        Predictor([model, spectrogram_model])
+    with pytest.raises(UserError, match="decision_seconds"):
+        Predictor([replace(model, decision_seconds=None)]).predict_each([], blocks=True)
+    with pytest.raises(UserError, match="slices differ"):
+        Predictor([model, framed]).embed(noise(1), 8000)
+    with pytest.raises(UserError, match="learns no features"):
+        Predictor([framed]).embed(noise(1), 8000)
+
+
+def test_a_folder_stands_for_its_runs(model, tmp_path):
+    for name in ("a", "deeper/b"):
+        model.save(tmp_path / name / "model.pt")
+    assert len(asc.load([tmp_path, str(tmp_path / "a")]).fusion.members) == 2
+    assert asc.load(tmp_path / "a" / "model.pt").classes == model.classes
+
+
+def test_arrays_and_tensors_give_the_files_result(framed, write):
+    integers = (noise(2, channels=2) * 2**15).astype(np.int16) // 256 * 256
+    floats = (integers / 2**15).astype(np.float32)
+    predictor = Predictor([framed])  # it does not normalise, so a wrong scale would show
+    expected = predictor.predict(write("a.wav", integers)).log_probabilities
+    unsigned, wide = (integers // 256 + 128).astype(np.uint8), integers.astype(">i4") * 2**16
+    tensor = torch.tensor(floats.T, requires_grad=True)
+    for found in predictor.predict([integers, floats.T, floats.mean(1, dtype=float), unsigned, wide, tensor], 8000):
+        np.testing.assert_allclose(found.log_probabilities, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("audio", "rate", "cause"),
+    [
+        (np.zeros(100), None, "sample_rate="),
+        (np.zeros(100), 16, "16 Hz"),
+        (np.zeros(0), 8000, "shape"),
+        (np.zeros((2, 2, 100)), 8000, "shape"),
+        (np.zeros((200, 300)), 8000, "200 channels"),
+        (np.arange(100), 8000, "int64"),
+        (np.full(100, np.nan), 8000, "NaN"),
+        ([0.1, 0.2], 8000, "float is not audio"),
+    ],
+)
+def test_bad_arrays_are_named(model, audio, rate, cause):
+    with pytest.raises(UserError, match=cause):
+        Predictor([model]).predict(audio, rate)
+
+
+def test_a_fault_late_in_a_long_file_spares_the_others(model, tone, write, threads):
+    broken = tone(1, 200)
+    broken[-5] = np.nan
+    paths = [write("a.wav", tone(0, 70)), write("b.wav", broken, subtype="FLOAT"), write("c.wav", tone(2, 1))]
+    first, fault, last = Predictor([model]).predict_each(paths)
+    assert (first.label, last.label) == (model.classes[0], model.classes[2])
+    assert str(fault).startswith(f"{paths[1]}: holds NaN")
+    with pytest.raises(UserError, match=r"b\.wav"):
+        Predictor([model]).predict(paths)
+
+
+def test_rates_and_formats_agree(model, tone, write):
+    forms = [(8000, "wav"), (16000, "flac"), (16001, "wav"), (22050, "mp3"), (48000, "ogg"), (96000, "aiff")]
+    found = Predictor([model]).predict([write(f"{rate}.{form}", tone(1, 2, rate), rate) for rate, form in forms])
+    assert {each.label for each in found} == {model.classes[1]}
+    assert np.ptp([each.probability for each in found]) < 0.02
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("length", [1, 100, 3000, 16000])
+def test_short_and_silent_clips_are_classified(model, tone, length):
+    extractor = Extractor(CQT(sample_rate=16000, hop=480, lowest=100.0, bins_per_octave=6, filter_scale=4.0))
+    bands = len(extractor.front_end.frequencies())
+    classifier = NMFClassifier(bands, 3, {"n_components": 4}).eval()
+    predictor = Predictor([replace(model, classifier=classifier, extractor=extractor, n_features=bands)])
+    for samples in (np.zeros(length), tone(0, length / 44100, 44100) + 0.1):
+        assert np.isfinite(predictor.predict(samples, 44100).log_probabilities).all()
+        assert [each.offset for each in predictor.segment(samples, 44100)] == [length / 44100]
+        assert np.isfinite(predictor.explain(samples, 44100).contributions).all()
+    assert predictor.embed(np.zeros(length), 44100).values.tolist() == [[0] * 4]
+
+
+def test_spectrograms_as_files_and_arrays(model, spectrogram_model, tone, write, tmp_path):
+    magnitudes = model.extractor.front_end.magnitudes(model.extractor.waveforms(tone(2, 3)[None], 8000)[0]).numpy()
+    np.save(tmp_path / "a.npy", magnitudes)
+    predictor = Predictor([spectrogram_model])
+    expected = Predictor([model]).predict(tone(2, 3), 8000).log_probabilities
+    for found in predictor.predict([magnitudes, tmp_path / "a.npy"]):
+        np.testing.assert_allclose(found.log_probabilities, expected, atol=1e-3)
+    assert [each.label for each in predictor.segment(magnitudes)] == [model.classes[2]]
+    for bad, cause in [
+        (magnitudes.T, "150 bands and the model 24"),
+        (-magnitudes, "decibels"),
+        (write("b.wav", tone(0, 1)), "only .npy"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            predictor.predict(bad)
+    with pytest.raises(UserError, match="3 s long"):
+        spectrogram_model.extractor.open(tmp_path / "a.npy", 1.0, 4.0)
+
+
+def test_embeddings_follow_the_sound_through_a_long_recording(model, tone):
+    onsets, offsets, values = Predictor([model, model]).embed(np.concatenate([tone(0, 70), tone(2, 30.2)]), 8000)
+    assert onsets.tolist() == [0.5 * number for number in range(200)]
+    assert offsets.tolist() == [*onsets[1:], pytest.approx(100.2)]
+    assert values[:, :3].argmax(1).tolist() == [0] * 140 + [2] * 60
+    np.testing.assert_array_equal(values[:, :3], values[:, 3:])
+
+
+def test_memory_does_not_grow_with_the_recording(model, tone, write):
+    predictor, peaks = Predictor([model]), []
+    for minutes in (10, 30):
+        path = write(f"{minutes}.wav", np.tile(tone(0, 60), minutes))
+        tracemalloc.start()
+        predictor.predict(path)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_heavy_imports_stay_off_the_way(run, write, tone):
+    script = """
+import contextlib, sys, asc.cli.main
+for command in ("predict", "segment", "embed", "explain"):
+    with contextlib.suppress(SystemExit):
+        asc.cli.main.main([command, "--help"])
+assert not {"torch", "numpy"} & set(sys.modules)
+assert asc.cli.main.main(["predict", *sys.argv[1:]]) == 0
+heavy = {"scipy", "sklearn", "matplotlib", "numba", "torchmetrics", "wandb", "av", "lightning", "hydra"}
+assert not heavy & set(sys.modules), heavy & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script, run, write("a.wav", tone(0, 1))], check=True)
