@@ -10,6 +10,7 @@ defaults:
   - experiment: null
 
 seed: 0
+calibrate: auto  # correct the probabilities, which takes a second fit; auto does so for data.fold=all
 output_dir: outputs
 force: false  # retrain runs that are already finished
 

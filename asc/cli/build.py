@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from asc.data.folds import validation_split
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError, check_choice, check_range
+from asc.tracking.settings import Tracking
 
 SPLIT_KEYS = ("name", "root", "fold", "channels", "frame_seconds", "decision_seconds", "validation")
 
@@ -47,6 +48,13 @@ def build(group: str, node: dict[str, Any], ours: Collection[str] = (), **known:
     return resolve_name(node["_target_"])(
         **{key: value for key, value in {**given, **known}.items() if key in parameters}
     )
+
+
+def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
+    if "_target_" not in logger:
+        check_keys("logger.", logger, ["name"])
+        return None
+    return build("logger", {**logger, "group": logger["group"] or group}, ["name"])
 
 
 def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from asc.cli.build import as_path, build, check_keys, choose_split, open_dataset, primitives
+from asc.cli.build import as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
@@ -30,10 +30,8 @@ def main(arguments: list[str]) -> None:
 def evaluate(config: dict[str, Any], other_data: bool) -> None:
     check_keys("", config, KEYS)
     check_choice("skip_absent", config["skip_absent"], (True, False))
-    fuse, root, logger = _fusions(config["fuse"]), as_path(config["runs"]), config["logger"]
-    tracking = None
-    if "_target_" in logger:
-        tracking = build("logger", {**logger, "group": logger["group"] or root.name}, ["name"])
+    fuse, root = _fusions(config["fuse"]), as_path(config["runs"])
+    tracking = build_tracking(config["logger"], root.name)
     runs, notes = find_runs(root)
     folder, scored_on = root / "report", None
     if other_data:

@@ -1,34 +1,48 @@
-"""`experiment=`: a table's sweeps over all the dataset's folds, then its report."""
+"""`experiment=`: a table's sweeps over all the dataset's folds, its report, and perhaps a last fit on everything."""
 
 from collections.abc import Callable
 from typing import Any
 
-from asc.cli.build import as_path, open_dataset, primitives
+from asc.cli import evaluate
+from asc.cli.build import as_path, check_keys, open_dataset, primitives
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.errors import UserError
 
-GROUPS = ("model", "features", "optimiser", "seed", "data.fold", "data.channels", "hydra")
+SWEPT = ("model", "features", "optimiser", "trainer", "seed", "calibrate", "data.fold", "data.channels", "hydra")
 
 
 def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) -> None:
     """An experiment lists sweeps as command lines. The user's own overrides replace theirs, key by key."""
     arguments = [argument for argument in arguments if argument not in SWEEP_FLAGS]
-    found: dict[str, Any] = {}
-    unswept = [argument for argument in arguments if not key_of(argument).startswith(GROUPS)]
-    run_hydra("train", lambda config: found.update(primitives(config)), unswept)
-    if not found:  # --help or --cfg
+    config: dict[str, Any] = {}
+    unswept = [argument for argument in arguments if not key_of(argument).startswith(SWEPT)]
+    run_hydra("train", lambda composed: config.update(primitives(composed)), unswept)
+    if not config:  # --help or --cfg
         return
-    experiment, output_dir = found["experiment"], as_path(found["output_dir"])
-    folds = ",".join(map(str, open_dataset(found["data"], as_path(found["cache_dir"])).folds))
-    own = [argument for argument in arguments if key_of(argument) != "experiment"]
+    if "experiment" not in config:
+        raise UserError("experiment= needs a name. `asc train --help` lists them.")
+    experiment = config["experiment"]
+    check_keys("experiment.", experiment, ["common", "sweeps", "report", "refit"])
+    own = [argument for argument in arguments if not key_of(argument).startswith("experiment")]
+    dataset = open_dataset(config["data"], as_path(config["cache_dir"]))
+
+    if dataset.folds or not experiment.get("refit"):
+        folds = ",".join(map(str, dataset.folds)) or "1"  # without folds, the job says what is missing
+        for sweep in experiment["sweeps"]:
+            launch(["-m", *_overridden(f"data.fold={folds} {experiment['common']} {sweep}", own)])
+        if "data.fold=all" not in own:
+            shared = [each for each in own if key_of(each).startswith(("logger", "cache_dir"))]
+            runs = next((each for each in own if key_of(each) == "output_dir"), f"={config['output_dir']}")
+            evaluate.main([f"runs={runs.partition('=')[2]}", *shared, *experiment["report"]])
+    else:
+        print(dataset.why_no_folds)
+    if experiment.get("refit"):
+        # Of swept values, such as seeds, the one model takes the first.
+        single = [each.partition(",")[0] if key_of(each) in ("seed", "data.channels") else each for each in own]
+        single = [each for each in single if not key_of(each).startswith(("hydra", "data.fold", "data.validation"))]
+        launch(_overridden(f"data.fold=all {experiment['common']} {experiment['sweeps'][0]}", single))
+
+
+def _overridden(preset: str, own: list[str]) -> list[str]:
     replaced = set(map(key_of, own))
-    for sweep in experiment["sweeps"]:
-        preset = {key_of(each): each for each in f"data.fold={folds} {experiment['common']} {sweep}".split()}
-        launch(["-m", *(each for key, each in preset.items() if key not in replaced), *own])
-
-    from asc.cli import evaluate
-
-    shared = [argument for argument in own if key_of(argument).startswith(("logger", "output_dir", "cache_dir"))]
-    runs = [each.replace("output_dir=", "runs=", 1) for each in shared]
-    if "output_dir" not in replaced:
-        runs.append(f"runs={output_dir}")
-    evaluate.main([*runs, *experiment["report"].split()])
+    return [*{key_of(each): each for each in preset.split() if key_of(each) not in replaced}.values(), *own]

@@ -27,15 +27,28 @@ def key_of(argument: str) -> str:
 
 def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
-    # argparse takes overrides only in one piece, so the flag may stand anywhere only if it is moved.
-    quoted = [_quote_path(argument, sweep) for argument in arguments if argument not in SWEEP_FLAGS]
-    command_line = [f"asc {config_name}", *["-m"] * sweep, *quoted]
+    # argparse takes the overrides only in one piece, so flags are moved behind them.
+    overrides = [each for each in arguments if each.startswith("~") or ("=" in each and not each.startswith("-"))]
+    flags = [each for each in arguments if each not in overrides]
+    command_line = [f"asc {config_name}", *(_quote_path(each, sweep) for each in overrides), *flags]
+    mistakes = []
+
+    def guarded(config: DictConfig) -> None:
+        try:
+            task(config)
+        except (UserError, OSError) as error:
+            if sweep:
+                raise
+            mistakes.append(error)  # raised through Hydra, it would come with a second message
+
     try:
         # Hydra reads only sys.argv, and hands exceptions on only with this variable set.
         with patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-            hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+            hydra.main(str(CONF), config_name, version_base="1.3")(guarded)()
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_plain(error, config_name)) from error
+    if mistakes:
+        raise mistakes[0]
 
 
 def _quote_path(argument: str, sweep: bool) -> str:

@@ -3,50 +3,50 @@
 import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from asc.evaluation.run_folder import read_json
 from asc.training.run import Run
 
 SYNTHETIC = "The data is synthetic, so these scores say nothing about real sound. For your own: data.root=/your/dataset"
+ALL_MONO = "Every recording is mono, so data.channels=stereo gives the mono result."
 
 
-def summary(run: Run, folder: Path, trained: bool, brief: bool) -> str:
-    facts, data = read_json(folder / "run.json"), run.settings["data"]
-    metrics = read_json(folder / "metrics.json") if facts["scored"] else None
-    state = (
-        f"trained in {sum(facts['seconds'].values()):.1f} s" if trained else "already finished (force=true retrains)"
+def one_line(run: Run, folder: Path, trained: bool) -> str:
+    """For a job of a sweep."""
+    facts = read_json(folder / "run.json")
+    result = f"accuracy {read_json(folder / 'metrics.json')['accuracy']:.1%}" if facts["scored"] else "no scores"
+    line = f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {_state(facts, trained)}"
+    return "\n".join(
+        [line, *[ALL_MONO] * _all_mono(run, facts), *[SYNTHETIC] * (run.dataset.synthetic and not run.number)]
     )
-    result = f"accuracy {metrics['accuracy']:.1%}" if metrics else "no scores"
-    notes = [SYNTHETIC] * run.dataset.synthetic
-    if data["channels"] == "stereo" and not facts["stereo_files"]:
-        notes.append("Every recording is mono, so data.channels=stereo gives the mono result.")
-    if brief:
-        return "\n".join(
-            [
-                f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {state}",
-                *notes[run.dataset.synthetic and run.number > 0 :],
-            ]
-        )
 
-    lines = [f"{facts['name']}, fold {facts['fold']}, seed {facts['seed']}: {state}"]
-    if metrics:
+
+def summary(run: Run, folder: Path, trained: bool) -> str:
+    facts, data = read_json(folder / "run.json"), run.settings["data"]
+    lines = [f"{facts['name']}, fold {facts['fold']}, seed {facts['seed']}: {_state(facts, trained)}"]
+    if facts["scored"]:
+        metrics = read_json(folder / "metrics.json")
         weakest = sorted(metrics["per_class"].items(), key=lambda item: item[1])[:3]
         kind = f"{'validation' if data['validation'] else 'test'} {'blocks' if data['decision_seconds'] else 'clips'}"
-        lines += [
-            f"  Accuracy  {metrics['accuracy']:.1%} of {metrics['n_test']} {kind} ({metrics['macro_accuracy']:.1%} averaged over classes)",
-            f"  Weakest   {', '.join(f'{name} {share:.0%}' for name, share in weakest)}",
-        ]
+        macro = f"{metrics['macro_accuracy']:.1%} averaged over classes"
+        lines.append(f"  Accuracy  {metrics['accuracy']:.1%} of {metrics['n_test']} {kind} ({macro})")
+        lines.append(f"  Weakest   {', '.join(f'{name} {share:.0%}' for name, share in weakest)}")
     else:
-        lines.append(
-            f"  Accuracy  not measured: {'the test clips have no labels' if run.split.test else 'it trained on everything'}"
-        )
-    asc = Path(sys.executable).with_name("asc")
-    example = (run.split.test or run.split.train)[0].path
-    lines += [
-        f"  Files     {_short(folder)}",
-        f"  Next      {shlex.join([_short(asc) if asc.exists() else 'asc', 'predict', _short(folder), _short(example)])}",
-    ]
-    return "\n".join([*lines, *notes])
+        why = "the test clips have no labels; see submission.txt" if run.split.test else "it trained on everything"
+        lines.append(f"  Accuracy  not measured: {why}")
+    asc, example = Path(sys.executable).with_name("asc"), (run.split.test or run.split.train)[0].path
+    command = [_short(asc) if asc.exists() else "asc", "predict", _short(folder / "model.pt"), _short(example)]
+    lines += [f"  Files     {_short(folder)}", f"  Next      {shlex.join(command)}"]
+    return "\n".join([*lines, *[ALL_MONO] * _all_mono(run, facts), *[SYNTHETIC] * run.dataset.synthetic])
+
+
+def _state(facts: dict[str, Any], trained: bool) -> str:
+    return f"trained in {sum(facts['seconds'].values()):.1f} s" if trained else "already finished (force=true retrains)"
+
+
+def _all_mono(run: Run, facts: dict[str, Any]) -> bool:
+    return run.settings["data"]["channels"] == "stereo" and not facts["stereo_files"]
 
 
 def _short(path: Path) -> str:

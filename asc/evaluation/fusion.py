@@ -3,28 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from asc.errors import UserError, listing
 from asc.evaluation.naming import matches
-from asc.evaluation.predictions import DECIMALS
+from asc.evaluation.predictions import fuse
 from asc.evaluation.stored import Result
 from asc.evaluation.systems import Cohort, System, grouped
 
 
 def fuse_results(results: Sequence[Result]) -> Result:
-    """log softmax(mean over runs of log p), as its file will hold it."""
     first = results[0]
     if any(result.test != first.test for result in results):
         raise UserError(f"in fold {first.fold} they were tested on different clips")
     if any(result.predictions.classes != first.predictions.classes for result in results):
         raise UserError("they know different classes")
-    mean = np.add.reduce([result.predictions.log_probabilities for result in results]) / len(results)
-    scores = (mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)).round(DECIMALS)
-    predicted = [first.predictions.classes[index] for index in scores.argmax(1)]
-    return replace(
-        first, seed=None, predictions=replace(first.predictions, predicted=predicted, log_probabilities=scores)
-    )
+    return replace(first, seed=None, predictions=fuse([result.predictions for result in results]))
 
 
 def fuse_systems(members: Sequence[System], name: str) -> System:

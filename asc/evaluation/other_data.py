@@ -13,9 +13,10 @@ from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
 from asc.features.cache import load_entries
+from asc.features.extractor import Extractor
 from asc.features.slices import Slices
 from asc.files import digest
-from asc.models.saved import TrainedModel
+from asc.models.saved import TrainedModel, load_models
 
 MODELS_OWN = ("channels", "frame_seconds")
 
@@ -27,23 +28,19 @@ def score_models(
     results = {}
     with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
         for family in grouped(runs, _front_end).values():
-            extractor = None
+            extracted: dict[Extractor, tuple[Slices, list[str]]] = {}
             for run in family:
-                model = TrainedModel.load(run.folder)
-                _check_settings(run, model, data)
-                _check_labels(run, model, recordings)
-                if model.extractor != extractor:
-                    extractor = model.extractor
-                    entries = load_entries(recordings, extractor, cache_dir)
-                    contents = [entry.content for entry in entries]
-                    slices = Slices.of([entry.windows for entry in entries], extractor.front_end.slice_seconds)
-                _check_unseen(run, model, recordings, contents)
-                if slices.values.shape[1] != model.n_features:
-                    raise UserError(
-                        f"{run.folder} takes spectrograms of {model.n_features} bands, and these give "
-                        f"{slices.values.shape[1]}. Extract them as its training data was."
-                    )
-                predictions, sources = predict_recordings(model, recordings, slices, data["decision_seconds"])
+                members = []
+                for model in load_models(run.folder):
+                    _check_settings(run, model, data)
+                    _check_labels(run, model, recordings)
+                    if model.extractor not in extracted:
+                        extracted[model.extractor] = _extract(recordings, model.extractor, cache_dir)
+                    slices, contents = extracted[model.extractor]
+                    _check_unseen(run, model, recordings, contents)
+                    _check_bands(run, model, slices)
+                    members.append((model, slices))
+                predictions, sources, _ = predict_recordings(members, recordings, data["decision_seconds"])
                 clips = {
                     name: {"group": source.group, **{tag: source.tags.get(tag, "") for tag in TAGS}}
                     for name, source in zip(predictions.ids, sources, strict=True)
@@ -51,6 +48,20 @@ def score_models(
                 results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, digest(contents))
                 bar.update()
     return [(run, results[run.folder]) for run in runs]
+
+
+def _extract(recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path) -> tuple[Slices, list[str]]:
+    entries = load_entries(recordings, extractor, cache_dir)
+    slices = Slices.of([entry.windows for entry in entries], extractor.front_end.slice_seconds)
+    return slices, [entry.content for entry in entries]
+
+
+def _check_bands(run: StoredRun, model: TrainedModel, slices: Slices) -> None:
+    if slices.values.shape[1] != model.n_features:
+        raise UserError(
+            f"{run.folder} takes spectrograms that give {model.n_features} features, and these give "
+            f"{slices.values.shape[1]}. Extract them with as many bands as its training data had."
+        )
 
 
 def _front_end(run: StoredRun) -> str:

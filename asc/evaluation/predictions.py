@@ -1,7 +1,8 @@
 """A system's decisions on a set of clips: the source of every reported number."""
 
 import csv
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -96,3 +97,11 @@ class Predictions:
                 f"{path} is not a predictions file as asc writes it ({error}). Repeat its run with force=true."
             ) from error
         return cls(header[3:], ids, [label or None for label in labels], predicted, scores.clip(min=FLOOR))
+
+
+def fuse(members: Sequence[Predictions]) -> Predictions:
+    """log softmax(mean of log p) of predictions that line up, as its file will hold it."""
+    mean = np.add.reduce([member.log_probabilities for member in members]) / len(members)
+    scores = (mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)).round(DECIMALS)
+    predicted = [members[0].classes[index] for index in scores.argmax(1)]
+    return replace(members[0], predicted=predicted, log_probabilities=scores)

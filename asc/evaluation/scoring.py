@@ -3,16 +3,29 @@
 from collections.abc import Sequence
 
 from asc.data.recording import Recording
-from asc.evaluation.predictions import Predictions
+from asc.errors import UserError
+from asc.evaluation.predictions import Predictions, fuse
 from asc.features.slices import Slices
 from asc.models.decisions import decide
 from asc.models.saved import TrainedModel
 
 
 def predict_recordings(
-    model: TrainedModel, recordings: Sequence[Recording], slices: Slices, block_seconds: float | None
+    members: Sequence[tuple[TrainedModel, Slices]], recordings: Sequence[Recording], block_seconds: float | None
+) -> tuple[Predictions, list[Recording], list[Predictions]]:
+    """The predictions of one model or of a fusion, the recording behind each, and each member's own predictions.
+
+    A block's id is its recording's, then `@` and its onset.
+    """
+    own, sources = zip(*(_predict(model, slices, recordings, block_seconds) for model, slices in members), strict=True)
+    if any(each.ids != own[0].ids for each in own):
+        raise UserError("The members' slices fill different blocks. Raise data.decision_seconds to the longest slice.")
+    return own[0] if len(own) == 1 else fuse(own), sources[0], list(own)
+
+
+def _predict(
+    model: TrainedModel, slices: Slices, recordings: Sequence[Recording], block_seconds: float | None
 ) -> tuple[Predictions, list[Recording]]:
-    """The predictions, and the recording behind each. A block's id is its recording's, then `@` and its onset."""
     decisions = decide(model.classifier.log_probabilities(slices), slices, model.temperature, block_seconds)
     sources = [recordings[index] for index in decisions.recording.tolist()]
     ids = [

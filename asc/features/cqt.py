@@ -41,13 +41,18 @@ class CQT(Spectral):
         check_range("features.filter_scale", self.filter_scale, 0.75, 4)
 
     def frequencies(self) -> Tensor:
+        return self.bins
+
+    @cached_property
+    def bins(self) -> Tensor:
+        """Their centre frequencies in Hz."""
         count = math.ceil(self.bins_per_octave * math.log2(self.sample_rate / 2 / self.lowest))
         return self.lowest * 2 ** (torch.arange(count, dtype=torch.float64) / self.bins_per_octave)
 
     @cached_property
     def _long(self) -> tuple[Tensor, Tensor]:
         """The frequencies of the long kernels, and their lengths in samples."""
-        frequencies = self.frequencies()
+        frequencies = self.bins
         lengths = (self.filter_scale / (2 ** (1 / self.bins_per_octave) - 1) * self.sample_rate / frequencies).ceil()
         return frequencies[lengths > LONGEST_SHORT_KERNEL], lengths[lengths > LONGEST_SHORT_KERNEL]
 
@@ -62,7 +67,7 @@ class CQT(Spectral):
         from nnAudio.features.cqt import CQT1992v2  # it imports much of SciPy
 
         octaves = {}
-        for number, bins in enumerate(self.frequencies()[len(self._long[0]) :].split(self.bins_per_octave)):
+        for number, bins in enumerate(self.bins[len(self._long[0]) :].split(self.bins_per_octave)):
             if len(bins):
                 layer = CQT1992v2(
                     self.sample_rate,

@@ -13,6 +13,8 @@ from asc.plugins import find_kind
 BUILT_IN = {
     "cqt": "asc.features.cqt:CQT",
     "mel": "asc.features.mel:Mel",
+    "modulation": "asc.features.modulation:Modulation",
+    "patches": "asc.features.patches:Patches",
     "fbank": "asc.features.fbank:FBank",
     "conventional": "asc.features.conventional:Conventional",
     "fbank_conventional": "asc.features.conventional:FBankConventional",

@@ -21,7 +21,7 @@ class Spectral(FrontEnd):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("features.compression", self.compression, ("sqrt", "log"))
+        check_choice("features.compression", self.compression, ("sqrt", "fourth_root", "log"))
         check_range("features.hop", self.hop, 16, 16_384, whole=True)
 
     @abstractmethod
@@ -29,14 +29,19 @@ class Spectral(FrontEnd):
         """(samples,) -> (bands, frames), with frame t centred on sample t * hop."""
 
     def __call__(self, waveform: Tensor) -> Tensor:
-        return self._slices(self.magnitudes(waveform), self.hop / self.sample_rate, len(waveform) / self.sample_rate)
+        return self.pool(self.magnitudes(waveform), self.hop / self.sample_rate, len(waveform) / self.sample_rate)
 
     def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
-        return self._slices(magnitudes, frame_seconds, magnitudes.shape[1] * frame_seconds)
+        return self.pool(magnitudes, frame_seconds, magnitudes.shape[1] * frame_seconds)
 
-    def _slices(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
-        means = slice_means(magnitudes.T, frame_seconds, self.slice_seconds, seconds)
-        return means.sqrt() if self.compression == "sqrt" else (means + LOG_FLOOR).log()
+    def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
+        """(bands, frames) -> (slices, features)."""
+        return self.compressed(slice_means(magnitudes.T, frame_seconds, self.slice_seconds, seconds))
+
+    def compressed(self, magnitudes: Tensor) -> Tensor:
+        if self.compression == "log":
+            return (magnitudes + LOG_FLOOR).log()
+        return magnitudes.sqrt() if self.compression == "sqrt" else magnitudes.sqrt().sqrt_()
 
 
 def count_slices(seconds: float, slice_seconds: float) -> int:

@@ -16,7 +16,7 @@ from asc.inference.model_files import model_files
 from asc.inference.segmenting import segment
 from asc.inference.sources import Audio, Source, gather, is_one
 from asc.inference.timeline import Segment, Settings
-from asc.models.saved import TrainedModel
+from asc.models.saved import TrainedModel, load_models
 
 
 class Predictor:
@@ -33,7 +33,8 @@ class Predictor:
     @classmethod
     def load(cls, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> "Predictor":
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return cls([TrainedModel.load(file) for file in model_files([Path(path).expanduser() for path in listed])])
+        files = model_files([Path(path).expanduser() for path in listed])
+        return cls([member for file in files for member in load_models(file)])
 
     def predict(
         self, audio: Audio | Iterable[Audio], sample_rate: float | None = None

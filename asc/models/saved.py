@@ -2,6 +2,7 @@
 
 import pickle
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ from asc.models.classifier import Classifier
 from asc.plugins import find_kind
 
 FORMAT = 1
+PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature")
 BUILT_IN = {
     "nmf": "asc.models.nmf:NMFClassifier",
     "network": "asc.models.networks:Network",
     "merged": "asc.models.networks:MergedNetwork",
+    "cnn": "asc.models.cnn:CNN",
     "svm": "asc.models.bottleneck:SVMClassifier",
     "frame_mlp": "asc.models.bottleneck:FrameMLP",
 }
@@ -37,51 +40,65 @@ class TrainedModel:
     temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
 
     def save(self, path: Path) -> None:
-        digests = bytearray.fromhex("".join(sorted(self.trained_on)))
-        stored = {
-            "format": FORMAT,
-            "name": self.name,
-            "kind": self.classifier.kind,
-            "arguments": self.classifier.arguments,
-            "weights": {name: value.cpu() for name, value in self.classifier.state_dict().items()},
-            "front_end": self.extractor.describe(),
-            "constants": {} if self.extractor.frame_seconds else self.extractor.front_end.constants,
-            "classes": self.classes,
-            "n_features": self.n_features,
-            "clip_seconds": self.clip_seconds,
-            "decision_seconds": self.decision_seconds,
-            "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
-            "temperature": self.temperature,
-        }
-        save_tensors(stored, path)
+        save_models([self], path)
 
     @classmethod
     def load(cls, path: Path) -> "TrainedModel":
-        """Open a model file or a run's folder. Nothing in the file is executed."""
-        path = path / "model.pt" if path.is_dir() else path
-        if not path.is_file():
-            raise UserError(f"{path} does not exist. Name a run's folder or its model.pt.")
-        stored = load_tensors(path)
-        if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
-            raise UserError(f"{path} is not a model that asc saved. Name a run's folder or its model.pt.")
-        if stored["format"] > FORMAT:
-            raise UserError(f"{path} has format {stored['format']}, and this asc reads up to {FORMAT}. Upgrade asc.")
-        try:
-            classifier = find_kind(stored["kind"], BUILT_IN, "asc.models")(**stored["arguments"])
-            classifier.load_state_dict(stored["weights"])
-            extractor = Extractor.from_description(stored["front_end"])
-            vars(extractor.front_end)["constants"] = stored["constants"]
-            return cls(
-                classifier=classifier.eval(),
-                extractor=extractor,
-                trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
-                **{
-                    key: stored[key]
-                    for key in ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature")
-                },
-            )
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
+        model, *others = load_models(path)
+        if others:
+            raise UserError(f"{path} is a fusion of {len(others) + 1} models. Name a run of a single model.")
+        return model
+
+
+def save_models(members: Sequence[TrainedModel], path: Path) -> None:
+    """One model, or the members of a fusion."""
+    save_tensors({"format": FORMAT, "members": [_stored(member) for member in members]}, path)
+
+
+def load_models(path: Path) -> list[TrainedModel]:
+    """Open a model file or a run's folder. Nothing in the file is executed."""
+    path = path / "model.pt" if path.is_dir() else path
+    if not path.is_file():
+        raise UserError(f"{path} does not exist. Name a run's folder or its model.pt.")
+    stored = load_tensors(path)
+    if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
+        raise UserError(f"{path} is not a model that asc saved. Name a run's folder or its model.pt.")
+    if stored["format"] > FORMAT:
+        raise UserError(f"{path} has format {stored['format']}, and this asc reads up to {FORMAT}. Upgrade asc.")
+    try:
+        return [_restored(member) for member in stored["members"]]
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
+
+
+def _stored(model: TrainedModel) -> dict[str, Any]:
+    digests = bytearray.fromhex("".join(sorted(model.trained_on)))
+    return {
+        "kind": model.classifier.kind,
+        "arguments": model.classifier.arguments,
+        "weights": {name: value.cpu() for name, value in model.classifier.state_dict().items()},
+        "front_end": model.extractor.describe(),
+        "constants": {} if model.extractor.frame_seconds else model.extractor.front_end.constants,
+        "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
+        **{key: getattr(model, key) for key in PRIMITIVES},
+    }
+
+
+def _restored(stored: dict[str, Any]) -> TrainedModel:
+    classifier = classifier_of_kind(stored["kind"])(**stored["arguments"])
+    classifier.load_state_dict(stored["weights"])
+    extractor = Extractor.from_description(stored["front_end"])
+    vars(extractor.front_end)["constants"] = stored["constants"]
+    return TrainedModel(
+        classifier=classifier.eval(),
+        extractor=extractor,
+        trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
+        **{key: stored[key] for key in PRIMITIVES},
+    )
+
+
+def classifier_of_kind(kind: str) -> type[Classifier]:
+    return find_kind(kind, BUILT_IN, "asc.models")
 
 
 def save_tensors(value: object, path: Path) -> None:

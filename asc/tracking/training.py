@@ -40,7 +40,7 @@ def flat_config(settings: dict[str, Any]) -> dict[str, Any]:
         "system": " ".join(map(str, filter(None, [*words, digest(system_settings(settings))[:6]]))),
         "model": model["name"],
         "n_components": size,
-        "features": front_end_name(settings["features"]["_target_"]),
+        "features": front_end_name(settings["features"]["_target_"]) if "features" in settings else "several",
         "dataset": Path(data["root"]).name if data["root"] else data["name"],
         "channels": data["channels"],
         "fold": data["fold"],

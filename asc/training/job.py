@@ -60,7 +60,8 @@ class Job:
     seed: int
     trainer: dict[str, Any]  # arguments of each Trainer
     cache_dir: Path
-    fingerprint: str  # of the training slices and of the source code
+    fingerprint: str = ""  # of the training slices and of the source code
+    prefix: str = ""  # before the names of the stages of a fusion's member
     number: int = 0  # in its sweep
     not_before: float = 0.0  # stages that were cached before this time are redone
     loggers: list[Logger] = field(default_factory=list)
@@ -72,7 +73,7 @@ class Job:
         torch.manual_seed(int(digest(self.seed, name)[:15], 16))
         start = time.perf_counter()
         yield
-        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+        self.seconds[self.prefix + name] = self.seconds.get(self.prefix + name, 0.0) + time.perf_counter() - start
 
     def shared(self, name: str, settings: object, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
         """A stage whose result every job with the same slices, seed and JSON-like `settings` reuses."""
@@ -94,7 +95,7 @@ class Job:
         else:
             settings.update(accelerator="cpu", devices=1)
         with _without_adverts():
-            progress = Progress(name)
+            progress = Progress(self.prefix + name)
             # Left to detect Slurm, Lightning would take a sweep's jobs for the ranks of one.
             alone = LightningEnvironment()
             trainer = Trainer(**settings, logger=self.loggers or False, callbacks=[progress], plugins=[alone])

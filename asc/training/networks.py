@@ -1,16 +1,21 @@
 """Recipes for the fully connected classifiers."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+import torch
 from torch import Tensor
 
-from asc.errors import UserError, check_range
+from asc.errors import UserError, check_choice, check_range
 from asc.models.classifier import map_slices
 from asc.models.networks import MergedNetwork, Network
+from asc.nn.nmf_layer import project_atoms
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.dictionary import DictionaryRecipe
 from asc.training.job import Job
-from asc.training.supervised import Optimiser, Supervised, step_scores
+from asc.training.supervised import Optimiser, Supervised
+
+JOINT_MOMENTUM = 0.05
 
 
 def check_layers(name: str, sizes: object) -> None:
@@ -25,18 +30,20 @@ class NetworkRecipe:
     hidden: list[int]
     dropout: float
     context: int
+    mixup: float
     optimiser: Optimiser
 
     def __post_init__(self) -> None:
         check_layers("model.hidden", self.hidden)
         check_range("model.dropout", self.dropout, 0, 0.95)
+        check_range("model.mixup", self.mixup, 0, 60)
         check_range("model.context", self.context, 0, 100, whole=True)
 
     def fit(self, data: SliceDataModule, job: Job) -> Network:
         with job.stage("network"):
             model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context)
             model.scaler.reset(data.train.values, data.weights)
-            Supervised(model, self.optimiser).fit("network", data, job, self.context)
+            Supervised(model, self.optimiser, self.mixup).fit("network", data, job, self.context)
         return model
 
 
@@ -46,6 +53,8 @@ class MergedRecipe(DictionaryRecipe):
     slice_branch: list[int]
     hidden: list[int]
     dropout: float
+    mixup: float
+    joint: bool  # learn the dictionary with the network, through the unrolled layer
     optimiser: Optimiser
     solver: str = field(default="unrolled", init=False)  # the only one for the paper's KL divergence
 
@@ -54,6 +63,8 @@ class MergedRecipe(DictionaryRecipe):
         for key in ("activation_branch", "slice_branch", "hidden"):
             check_layers(f"model.{key}", getattr(self, key))
         check_range("model.dropout", self.dropout, 0, 0.95)
+        check_range("model.mixup", self.mixup, 0, 60)
+        check_choice("model.joint", self.joint, (True, False))
 
     def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
         sizes = self.activation_branch, self.slice_branch, self.hidden
@@ -64,20 +75,48 @@ class MergedRecipe(DictionaryRecipe):
             model.normaliser.reset(activations, data.weights)
             model.slice_normaliser.reset(data.train.values, data.weights)
         with job.stage("network"):
-            OnActivations(model, self.optimiser, activations).fit("network", data, job)
+            module = Joint(model, self) if self.joint else OnActivations(model, self, activations)
+            module.fit("network", data, job)
         return model
 
 
-class OnActivations(Supervised):
+class Merged(Supervised):
+    network: MergedNetwork
+
+    def __init__(self, network: MergedNetwork, recipe: MergedRecipe) -> None:
+        super().__init__(network, recipe.optimiser, recipe.mixup)
+
+    def classify(self, *inputs: Tensor) -> Tensor:
+        return self.network.classify(*inputs)
+
+
+class OnActivations(Merged):
     """DNN-NMF and DNN-M. The dictionary is fixed, so each slice is coded once."""
 
-    network: MergedNetwork
     activations: Tensor
 
-    def __init__(self, network: MergedNetwork, optimiser: Optimiser, activations: Tensor) -> None:
-        super().__init__(network, optimiser)
+    def __init__(self, network: MergedNetwork, recipe: MergedRecipe, activations: Tensor) -> None:
+        super().__init__(network, recipe)
         self.register_buffer("activations", activations, persistent=False)
 
-    def scores(self, batch: Batch) -> dict[str, Tensor]:
-        activations = self.activations.index_select(0, batch.positions)
-        return step_scores(self.network.classify(batch.rows, activations), batch.labels)
+    def inputs(self, batch: Batch) -> list[Tensor]:
+        return [batch.rows, self.activations.index_select(0, batch.positions)]
+
+
+class Joint(Merged):
+    """The dictionary takes the network's steps, each followed by the projection onto nonnegative unit atoms."""
+
+    def __init__(self, network: MergedNetwork, recipe: MergedRecipe) -> None:
+        super().__init__(network, recipe)
+        network.nmf.requires_grad_(True)
+        network.normaliser.momentum = JOINT_MOMENTUM
+
+    def inputs(self, batch: Batch) -> list[Tensor]:
+        with torch.autocast("cpu", enabled=False):  # the solver's iterations need float32
+            return [batch.rows, self.network.embed(batch.rows)]
+
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        dictionary = self.network.nmf.dictionary.data
+        before = dictionary.clone()
+        super().optimizer_step(*args, **kwargs)
+        dictionary.copy_(project_atoms(dictionary, before))

@@ -1,39 +1,31 @@
-"""One run: a split's slices, a recipe's fit, and a folder of results."""
+"""One run: a split's slices, the fitted model, and a folder of results."""
 
-import inspect
 import re
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
 import yaml
 from filelock import FileLock
 from lightning.pytorch.loggers import CSVLogger, WandbLogger
 
 from asc.data.recording import Dataset, Split
 from asc.evaluation import run_folder
-from asc.evaluation.scoring import predict_recordings
-from asc.features.extractor import Extractor
-from asc.files import content_digest, digest, write_json, write_text
-from asc.models.saved import TrainedModel
+from asc.files import digest, write_json, write_text
+from asc.models.saved import TrainedModel, save_models
 from asc.tracking.settings import Tracking
-from asc.training.datamodule import SliceDataModule
-from asc.training.job import Job, Recipe
-
-PACKAGE = Path(__file__).parents[1]
+from asc.training.calibration import calibrated
+from asc.training.job import Job
+from asc.training.members import Ensemble, Member
 
 
 @dataclass(frozen=True)
 class Run:
-    settings: dict[str, Any]  # model, features, data, trainer and seed, as primitives: what config.yaml holds
-    recipe: Recipe
-    extractor: Extractor
+    settings: dict[str, Any]  # all that decides the result, as primitives: what config.yaml holds
+    members: list[Member]
     dataset: Dataset
     split: Split
     output_dir: Path
@@ -44,32 +36,31 @@ class Run:
 
     def train(self) -> tuple[Path, bool]:
         """Return the run's folder, and whether it was trained now rather than found finished."""
-        start = time.perf_counter()
-        data = SliceDataModule(self.split, self.dataset.classes, self.extractor, self.cache_dir)
-        data.setup()
-        facts = self._facts(data)
-        fingerprint = digest(facts["train"], facts["source"], data.classes, self.extractor.describe())
+        locks = self.output_dir / ".locks"
+        locks.mkdir(parents=True, exist_ok=True)
         job = Job(
-            self.settings["seed"], self.settings["trainer"], self.cache_dir, fingerprint, self.number, self.not_before
+            self.settings["seed"],
+            self.settings["trainer"],
+            self.cache_dir,
+            number=self.number,
+            not_before=self.not_before,
         )
-        job.seconds["features"] = time.perf_counter() - start
-
+        with job.stage("features"):
+            ensemble = Ensemble(self.members, self.split, self.dataset.classes, self.cache_dir)
+        facts = self._facts(ensemble)
         folder = self.output_dir / self._name(facts)
-        lock = self.output_dir / ".locks" / folder.name
-        lock.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock):
+        with FileLock(locks / folder.name):
             if run_folder.is_finished(folder):
                 stored = run_folder.read_json(folder / "run.json")
                 if stored["finished"] >= self.not_before:
                     # Among runs with equal settings, reports take the one that was last asked for.
                     write_json(folder / "run.json", {**stored, "requested": time.time()})
                     return folder, False
-            self._fill(folder, data, job, facts)
+            self._fill(folder, ensemble, job, facts)
         return folder, True
 
-    def _facts(self, data: SliceDataModule) -> dict[str, Any]:
-        train, test = data.fingerprints()
-        outside = {Path(inspect.getfile(type(part))) for part in (self.recipe, self.extractor.front_end)}
+    def _facts(self, ensemble: Ensemble) -> dict[str, Any]:
+        train, test = ensemble.data[0].fingerprints()
         return {
             "name": self.settings["model"]["name"],
             "fold": self.settings["data"]["fold"],
@@ -77,11 +68,11 @@ class Run:
             "folds": list(self.dataset.folds),
             "synthetic": self.dataset.synthetic,
             "n_train": len(self.split.train),
-            "stereo_files": data.has_stereo,
+            "stereo_files": ensemble.data[0].has_stereo,
             "dataset": digest([(recording.id, recording.label) for recording in self.dataset.recordings]),
             "train": train,
             "test": test,
-            "source": source_digest(frozenset(outside)),
+            "source": ensemble.source,
         }
 
     def _name(self, facts: dict[str, Any]) -> str:
@@ -89,9 +80,7 @@ class Run:
         model = re.sub(r"[^\w.-]", "_", str(facts["name"])) + (f"-k{size}" if size else "")
         return f"{model}-fold{facts['fold']}-seed{facts['seed']}-{digest(self.settings, facts)[:10]}"
 
-    def _fill(self, folder: Path, data: SliceDataModule, job: Job, facts: dict[str, Any]) -> None:
-        for stale in ("run.json", "metrics.json"):
-            (folder / stale).unlink(missing_ok=True)
+    def _fill(self, folder: Path, ensemble: Ensemble, job: Job, facts: dict[str, Any]) -> None:
         shutil.rmtree(folder / "curves", ignore_errors=True)
         write_text(folder / "config.yaml", yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
         job.loggers.append(CSVLogger(folder, name=None, version="curves"))
@@ -101,46 +90,24 @@ class Run:
 
                 tracked = stack.enter_context(open_run(self.tracking, folder, self.settings))
                 job.loggers.append(WandbLogger(experiment=tracked))
-            torch.manual_seed(job.seed)
-            with _flushing_denormals():
-                classifier = self.recipe.fit(data, job).eval()
-            model = TrainedModel(
-                name=facts["name"],
-                classifier=classifier,
-                extractor=self.extractor,
-                classes=data.classes,
-                n_features=data.n_features,
-                clip_seconds=data.train.seconds.median().item(),
-                decision_seconds=self.settings["data"]["decision_seconds"],
-                trained_on=frozenset(data.contents[: len(self.split.train)]),
-            )
-            model.save(folder / "model.pt")
-            metrics = None
-            if data.test is not None:
-                with job.stage("scoring"):
-                    predictions, sources = predict_recordings(model, self.split.test, data.test, model.decision_seconds)
-                    metrics = run_folder.write_predictions(folder, predictions, sources)
+            models = ensemble.fit(job, self.settings["data"]["decision_seconds"])
+            if self.settings["calibrate"]:
+                models = calibrated(models, ensemble, job)
+            for earlier in ("run.json", "metrics.json"):  # only now does a forced run stop being the finished one
+                (folder / earlier).unlink(missing_ok=True)
+            save_models(models, folder / "model.pt")
+            with job.stage("scoring"):
+                metrics = self._score(folder, ensemble, models) if self.split.test else None
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
+            now = time.time()
+            run_folder.finish(folder, {**facts, "seconds": seconds, "finished": now, "requested": now}, metrics)
             if self.tracking:
-                log_results(tracked, self.tracking, folder, model, self.split.test, metrics)
-            run_folder.finish(
-                folder, {**facts, "seconds": seconds, "finished": time.time(), "requested": time.time()}, metrics
-            )
+                log_results(tracked, self.tracking, folder, models[0], self.split.test, metrics)
 
-
-@cache
-def source_digest(outside: frozenset[Path]) -> str:
-    """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
-    own = {path for part in ("features", "nn", "models", "training") for path in (PACKAGE / part).glob("*.py")}
-    return digest(sorted(content_digest(path) for path in {*own, *outside, PACKAGE / "audio.py"}))
-
-
-@contextmanager
-def _flushing_denormals() -> Iterator[None]:
-    """Multiplicative updates and saturated units make tiny numbers, on which processors are many times slower."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
+    def _score(self, folder: Path, ensemble: Ensemble, models: list[TrainedModel]) -> dict[str, Any] | None:
+        predictions, sources, own = ensemble.test(models)
+        if len(models) > 1:
+            for model, each in zip(models, own, strict=True):
+                each.save(folder / "members" / f"{model.name}.csv")
+        return run_folder.write_predictions(folder, predictions, sources)

@@ -25,6 +25,7 @@ class Optimiser:
     momentum: float = 0.9
     weight_decay: float = 0.0
     least_steps: int = 0  # small datasets get more epochs, until there are this many steps
+    most_steps: int | None = None  # large ones get fewer, down to one, to stay near this many
 
     def __post_init__(self) -> None:
         check_choice("optimiser.name", self.name, ("adamw", "sgd"))
@@ -34,6 +35,12 @@ class Optimiser:
         check_range("optimiser.momentum", self.momentum, 0, 0.9999)
         check_range("optimiser.weight_decay", self.weight_decay, 0, 100)
         check_range("optimiser.least_steps", self.least_steps, 0, 100_000, whole=True)
+        if self.most_steps is not None:
+            check_range("optimiser.most_steps", self.most_steps, 1, 10**9, whole=True)
+
+    def epochs_of(self, batches: int) -> int:
+        epochs = max(self.epochs, -(-self.least_steps // batches))
+        return epochs if self.most_steps is None else min(epochs, max(1, round(self.most_steps / batches)))
 
 
 def step_scores(log_probabilities: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -42,19 +49,35 @@ def step_scores(log_probabilities: Tensor, labels: Tensor) -> dict[str, Tensor]:
 
 
 class Supervised(LightningModule):
-    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss."""
+    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss.
 
-    def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
+    With `mixup`, each example and its label are blended with another's, in shares drawn from Beta(mixup, mixup).
+    """
+
+    def __init__(self, network: nn.Module, optimiser: Optimiser, mixup: float = 0.0) -> None:
         super().__init__()
-        self.network, self.optimiser = network, optimiser
+        self.network, self.optimiser, self.mixup = network, optimiser, mixup
 
     def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
         batched = data.batched(self.optimiser.batch_size, context)
-        epochs = max(self.optimiser.epochs, -(-self.optimiser.least_steps // len(batched.train_dataloader())))
-        job.fit(name, self, batched, epochs)
+        job.fit(name, self, batched, self.optimiser.epochs_of(len(batched.train_dataloader())))
+
+    def inputs(self, batch: Batch) -> list[Tensor]:
+        return [batch.rows]
+
+    def classify(self, *inputs: Tensor) -> Tensor:
+        return self.network(*inputs)
 
     def scores(self, batch: Batch) -> dict[str, Tensor]:
-        return step_scores(self.network(batch.rows), batch.labels)
+        inputs, labels = self.inputs(batch), batch.labels
+        if not self.mixup:
+            return step_scores(self.classify(*inputs), labels)
+        share = torch.distributions.Beta(float(self.mixup), float(self.mixup)).sample((len(labels),)).to(inputs[0])
+        share = share.minimum(1 - share)
+        blends = [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in inputs]
+        scores = self.classify(*blends)
+        own, other = (scores.gather(1, each[:, None])[:, 0] for each in (labels, labels.roll(1)))
+        return {**step_scores(scores, labels), "loss": -own.lerp(other, share).mean()}
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
         with torch.autocast("cpu", enabled=HAS_BFLOAT16 and self.optimiser.name == "adamw"):

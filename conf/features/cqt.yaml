@@ -5,5 +5,5 @@ lowest: 5.0  # Hz; bins go up to half the sample rate
 bins_per_octave: 24
 filter_scale: 2.0
 slice_seconds: 0.5
-compression: sqrt  # or log, which NMF does not take
+compression: sqrt  # or fourth_root; or log, which NMF does not take
 normalise: true  # scale each clip to a peak of 1

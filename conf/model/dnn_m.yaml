@@ -11,3 +11,5 @@ activation_branch: [512]
 slice_branch: [512, 512]
 hidden: [512, 512, 512]
 dropout: 0.2
+mixup: 0.0
+joint: false  # learn the dictionary with the network

@@ -6,3 +6,4 @@ batch_size: 256
 momentum: 0.9
 weight_decay: 0.05
 least_steps: 200
+most_steps: null

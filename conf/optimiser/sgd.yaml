@@ -7,3 +7,4 @@ batch_size: 32
 momentum: 0.0
 weight_decay: 0.0
 least_steps: 0
+most_steps: null

@@ -1,0 +1,39 @@
+"""Log-mel frames, kept whole for the convolutional network."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from asc.errors import check_choice, check_range
+from asc.features.mel import Mel
+from asc.features.spectral import count_slices, slice_means
+
+
+@dataclass(frozen=True)
+class Patches(Mel):
+    """A slice is `frames` consecutive frames of log power, one after another. A short last slice is mirrored."""
+
+    kind = "patches"
+
+    n_bands: int = 64
+    compression: str = "log"
+    frames: int = 25
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("features.compression", self.compression, ["log"])
+        check_range("features.frames", self.frames, 1, 1000, whole=True)
+
+    def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
+        frames = slice_means(magnitudes.T, frame_seconds, self.slice_seconds / self.frames, seconds)
+        count = count_slices(seconds, self.slice_seconds)
+        return 2 * self.compressed(frames[mirrored(torch.arange(count * self.frames), len(frames))]).view(count, -1)
+
+    def frequencies(self) -> Tensor:
+        return super().frequencies().repeat(self.frames)
+
+
+def mirrored(index: Tensor, length: int) -> Tensor:
+    index = index % (2 * length)
+    return index.minimum(2 * length - 1 - index)

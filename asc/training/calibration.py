@@ -1,0 +1,45 @@
+"""Corrects a model's confidence, from its training data alone."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from asc.data.folds import validation_split
+from asc.errors import UserError
+from asc.evaluation.predictions import Predictions
+from asc.models.saved import TrainedModel
+from asc.training.job import Job
+from asc.training.members import Ensemble
+
+TEMPERATURES = np.geomspace(1 / 4, 32, 141)
+
+log = logging.getLogger(__name__)
+
+
+def calibrated(models: Sequence[TrainedModel], ensemble: Ensemble, job: Job) -> list[TrainedModel]:
+    """A model is too sure of its own training clips, so a twin is trained without a fifth of them, and tried on those."""
+    try:
+        split = validation_split(ensemble.split.train)
+    except UserError:
+        log.warning("The probabilities are not calibrated: there are too few groups to hold any out.")
+        return list(models)
+    twin = Ensemble(ensemble.members, split, models[0].classes, job.cache_dir)
+    held_out, _, _ = twin.test(twin.fit(replace(job, prefix="calibration ", loggers=[]), models[0].decision_seconds))
+    temperature = best_temperature(held_out)
+    return [replace(model, temperature=model.temperature * temperature) for model in models]
+
+
+def best_temperature(predictions: Predictions) -> float:
+    """The divisor of the log-probabilities with the lowest log loss.
+
+    As in Platt's scaling, a share of 1 / (clips + 2) goes to each clip's runner-up, so that a few clips
+    without a mistake do not make the model certain.
+    """
+    scores, labels = predictions.log_probabilities, predictions.label_numbers
+    rows, doubt = np.arange(len(labels)), 1 / (len(labels) + 2)
+    rival = np.where(np.arange(scores.shape[1]) == labels[:, None], -np.inf, scores).max(1)
+    aimed = (1 - doubt) * scores[rows, labels] + doubt * rival
+    losses = [(np.logaddexp.reduce(scores / each, axis=1) - aimed / each).mean() for each in TEMPERATURES]
+    return float(TEMPERATURES[np.argmin(losses)])

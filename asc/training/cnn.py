@@ -1,0 +1,62 @@
+"""The recipe for the convolutional network."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from asc.errors import UserError, check_range
+from asc.features.patches import Patches
+from asc.models.cnn import CNN
+from asc.nn.augment import Augmentation
+from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.job import Job
+from asc.training.supervised import Optimiser, Supervised
+
+
+@dataclass(frozen=True)
+class CNNRecipe:
+    context: int
+    width: int
+    dropout: float
+    mixup: float
+    level_db: float
+    equaliser_db: float
+    shift_bands: float
+    optimiser: Optimiser
+
+    def __post_init__(self) -> None:
+        check_range("model.context", self.context, 1, 100, whole=True)
+        check_range("model.width", self.width, 1, 512, whole=True)
+        check_range("model.dropout", self.dropout, 0, 0.95)
+        for key in ("mixup", "level_db", "equaliser_db", "shift_bands"):
+            check_range(f"model.{key}", getattr(self, key), 0, 60)
+
+    def fit(self, data: SliceDataModule, job: Job) -> CNN:
+        front_end = data.extractor.front_end
+        if not isinstance(front_end, Patches):
+            raise UserError("model=cnn looks at whole log-mel frames. Use features=patches, its default.")
+        with job.stage("network"):
+            model = CNN(data.n_features // front_end.frames, len(data.classes), self.context, self.width, self.dropout)
+            Augmented(model, self).fit("network", data, job, self.context)
+        return model
+
+
+class Augmented(Supervised):
+    """Each example is a random crop of its context, a slice shorter, with its own level, equaliser and pitch."""
+
+    network: CNN
+
+    def __init__(self, network: CNN, recipe: CNNRecipe) -> None:
+        super().__init__(network, recipe.optimiser, recipe.mixup)
+        self.augment = Augmentation(recipe.level_db, recipe.equaliser_db, recipe.shift_bands)
+
+    def inputs(self, batch: Batch) -> list[Tensor]:
+        frames = batch.rows.unflatten(1, (-1, self.network.n_bands))
+        spare = frames.shape[1] // (2 * self.network.context + 1)
+        crops = frames.unfold(1, frames.shape[1] - spare, 1).transpose(2, 3)
+        with torch.autocast("cpu", enabled=False):
+            return [self.augment(crops[torch.arange(len(crops)), torch.randint(spare + 1, (len(crops),))])]
+
+    def classify(self, *inputs: Tensor) -> Tensor:
+        return self.network.classify(*inputs)

@@ -1,0 +1,92 @@
+"""Fits the models of a run: one, or the members of a fusion."""
+
+import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from asc.data.recording import Recording, Split
+from asc.errors import check_range
+from asc.evaluation.predictions import Predictions
+from asc.evaluation.scoring import predict_recordings
+from asc.features.extractor import Extractor
+from asc.files import content_digest, digest
+from asc.models.saved import TrainedModel, classifier_of_kind
+from asc.training.datamodule import SliceDataModule
+from asc.training.job import Job, Recipe
+
+PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    recipe: Recipe
+    extractor: Extractor
+    weight: float = 1.0  # multiplies its log-probabilities
+
+    def __post_init__(self) -> None:
+        check_range("weight", self.weight, 0.01, 100)
+        Extractor.from_description(self.extractor.describe())  # a plug-in that could not be loaded again fails now
+
+
+class Ensemble:
+    """Members with the slices of one split."""
+
+    def __init__(self, members: Sequence[Member], split: Split, classes: list[str], cache_dir: Path) -> None:
+        self.members, self.split = members, split
+        modules = {member.extractor: SliceDataModule(split, classes, member.extractor, cache_dir) for member in members}
+        for module in modules.values():
+            module.setup()
+        self.data = [modules[member.extractor] for member in members]
+        classes_used = [type(part) for member in members for part in (member.recipe, member.extractor.front_end)]
+        self.source = source_digest(frozenset(Path(inspect.getfile(each)) for each in classes_used))
+
+    def fit(self, job: Job, decision_seconds: float | None) -> list[TrainedModel]:
+        models = []
+        for member, data in zip(self.members, self.data, strict=True):
+            fingerprint = digest(data.fingerprints()[0], self.source, data.classes, member.extractor.describe())
+            prefix = job.prefix + f"{member.name} " * (len(self.members) > 1)
+            torch.manual_seed(job.seed)
+            with _flushing_denormals():
+                classifier = member.recipe.fit(data, replace(job, fingerprint=fingerprint, prefix=prefix))
+            classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
+            model = TrainedModel(
+                name=member.name,
+                classifier=classifier.eval(),
+                extractor=member.extractor,
+                classes=data.classes,
+                n_features=data.n_features,
+                clip_seconds=data.train.seconds.median().item(),
+                decision_seconds=decision_seconds,
+                trained_on=frozenset(data.contents[: len(self.split.train)]),
+                temperature=1 / member.weight,
+            )
+            models.append(model)
+        return models
+
+    def test(self, models: Sequence[TrainedModel]) -> tuple[Predictions, list[Recording], list[Predictions]]:
+        pairs = [(model, data.test) for model, data in zip(models, self.data, strict=True) if data.test is not None]
+        return predict_recordings(pairs, self.split.test, models[0].decision_seconds)
+
+
+@cache
+def source_digest(outside: frozenset[Path]) -> str:
+    """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
+    parts = ("audio", "features", "nn", "models", "training")
+    own = {path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in PACKAGE.glob(pattern)}
+    return digest(sorted(content_digest(path) for path in own | outside))
+
+
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Multiplicative updates and saturated units make tiny numbers, on which processors are many times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
