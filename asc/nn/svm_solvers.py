@@ -10,6 +10,7 @@ JITTER = 1e-4  # on the landmarks' kernel: it bounds the coefficients of landmar
 PRECONDITIONER_ROWS = 8  # for each landmark
 MOST_STEPS = 200
 LINE_STEPS = 3
+SMALL_LOSS = 0.1  # for a row: classes that separate would else be polished for all the steps, to no gain
 
 
 @torch.no_grad()
@@ -59,7 +60,7 @@ def _minimise(kernel: Tensor, signs: Tensor, penalty: Tensor, tolerance: float) 
         solution += step * direction
         slack -= step.to(slack) * change
         before, objective = objective, (_dot(solution @ penalty, solution).sum() + slack.relu().square_().sum()).item()
-        if before - objective < tolerance * objective:
+        if before - objective < tolerance * max(objective, SMALL_LOSS * len(kernel)):
             break
     return solution
 

@@ -2,4 +2,4 @@
 common: optimiser.epochs=4
 sweeps:
   - model=svm,mlp
-report: fuse=[]
+report: ["fuse=[]"]

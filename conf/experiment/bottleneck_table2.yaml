@@ -3,4 +3,4 @@ common: optimiser.epochs=4
 sweeps:
   - model=cl_bn features=conventional,fbank model.hidden=[1024,512] model.bottleneck=50
   - model=ae_bn
-report: fuse=[]
+report: ["fuse=[]"]

@@ -2,4 +2,4 @@
 common: optimiser.epochs=4
 sweeps:
   - model=cl_bn model.hidden=[1024,512,256] model.bottleneck=30,50,100,150
-report: fuse=[]
+report: ["fuse=[]"]

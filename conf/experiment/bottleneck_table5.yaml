@@ -2,4 +2,4 @@
 common: optimiser.epochs=4
 sweeps:
   - model=cl_bn features=fbank,fbank_conventional model.hidden=[1024,512,256] model.bottleneck=150
-report: fuse=[]
+report: ["fuse=[]"]

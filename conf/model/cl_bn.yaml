@@ -6,7 +6,7 @@ defaults:
 _target_: asc.training.bottleneck.BottleneckRecipe
 name: cl_bn
 target: classes  # or input
-hidden: [512, 256]  # the layers before the bottleneck
+hidden: [384, 192]  # the layers before the bottleneck
 bottleneck: 64
 after: []  # the layers between it and the output
 context: 5  # neighbouring frames on each side

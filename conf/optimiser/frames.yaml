@@ -3,4 +3,4 @@ defaults: [adamw, _self_]
 rate: 0.003
 epochs: 8
 batch_size: 512
-least_steps: 200
+least_steps: 2000

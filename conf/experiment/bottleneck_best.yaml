@@ -1,0 +1,6 @@
+# The best frame-level system: bottleneck networks on FBank and on the conventional features, fused.
+common: model=cl_bn
+sweeps:
+  - features=fbank
+  - features=conventional optimiser.epochs=4
+report: []
