@@ -15,7 +15,14 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         ratio = self.peer_seconds / self.seconds
-        cells = self.work, self.peer, _time(self.peer_seconds), _time(self.seconds), f"{ratio:.1f}x", f"{self.target:g}x"
+        cells = (
+            self.work,
+            self.peer,
+            _time(self.peer_seconds),
+            _time(self.seconds),
+            f"{ratio:.1f}x",
+            f"{self.target:g}x",
+        )
         return f"| {' | '.join(cells)} | {self.note} |"
 
 

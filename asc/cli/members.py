@@ -31,7 +31,7 @@ def build_members(config: dict[str, Any], quiet: bool) -> tuple[list[Member], di
 
 
 def _member(name: str, config: dict[str, Any], data: dict[str, Any]) -> tuple[Member, dict[str, Any]]:
-    settings = {key: config[key] for key in ("model", "features", "weight") if key in config}
+    settings: dict[str, Any] = {key: config[key] for key in ("model", "features", "weight") if key in config}
     optimiser = None
     if "optimiser" in parameters_of(config["model"]):
         settings["optimiser"], optimiser = config["optimiser"], build("optimiser", config["optimiser"])

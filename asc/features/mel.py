@@ -12,7 +12,7 @@ from asc.features.spectral import Spectral, magnitude
 
 @dataclass(frozen=True)
 class Mel(Spectral):
-    """Hamming frames of two hops, centred and zero-padded; their magnitudes summed in triangles on the HTK mel scale."""
+    """Hamming frames of two hops, centred and zero-padded; their magnitudes summed in HTK mel triangles."""
 
     kind = "mel"
 

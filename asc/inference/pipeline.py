@@ -5,11 +5,9 @@ A short file is decoded and transformed in the first. A model's call has a fixed
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby
-from threading import Lock
 
 import numpy as np
 import torch
@@ -23,10 +21,8 @@ from asc.features.workers import Workers
 from asc.inference.sources import Source
 from asc.models.classifier import CHUNK_ROWS
 from asc.models.saved import TrainedModel
-from asc.nn.nmf_layer import NMFLayer
 
 Cut = Callable[[Extractor, Stream], Iterator[tuple[float, np.ndarray]]]
-_exact_solver = Lock()  # it runs on numba's threads, whose plainest pool aborts when entered twice
 
 
 @dataclass(frozen=True)
@@ -91,12 +87,7 @@ class Pipeline:
             return batch
         slices = Slices.of([windows], self.models[0].extractor.front_end.slice_seconds)
         sizes = [_rows(window) for window in windows]
-        results = []
-        for model in self.models:
-            exact = any(isinstance(part, NMFLayer) and part.solver == "exact" for part in model.classifier.modules())
-            with _exact_solver if exact else nullcontext():
-                results.append(self.apply(model, slices).split(sizes))
-        outputs = zip(*results, strict=True)
+        outputs = zip(*(self.apply(model, slices).split(sizes) for model in self.models), strict=True)
 
         def filled(piece: Piece) -> Piece:
             return replace(

@@ -31,7 +31,7 @@ class CNN(Classifier):
             _block(1, width, kernel=5, stride=2),
             _block(width, 2 * width),
             _block(2 * width, 3 * width, pool=False),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
         self.across_bands = nn.Sequential(
             nn.Linear(3 * width * -(-n_bands // 8), 12 * width, bias=False),
             nn.BatchNorm1d(12 * width),

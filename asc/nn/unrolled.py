@@ -11,28 +11,30 @@ from asc.nn.linear import linear, matmul
 
 PENALTY = 0.5
 RELAXATION = 1.8
+START_STEPS = 10
+SPREAD = 0.02
 TINY = 1e-12
 
 
 class ADMM:
-    """Over-relaxed ADMM for D = 1/2 |v - hW|^2, with r = PENALTY, a = RELAXATION and P = (WW' + (r + l2) I)^-1.
+    """Over-relaxed ADMM for D = 1/2 |v - hW|^2, with r = `penalty`, a = RELAXATION and P = (WW' + (r + l2) I)^-1.
 
     z = c = (vW' - l1) P, then each step z += a (c + r |z| P - relu(z)); the activations are relu(z).
     As relu(z) = (z + |z|) / 2, a step is z = (1 - a/2) z + a c + |z| M, with M = a r P - a/2 I.
     By Woodbury's identity M = `diagonal` I + `factor` W', which is cheaper in two products when bands are few.
     """
 
-    def __init__(self, dictionary: Tensor, l1: float, l2: float) -> None:
+    def __init__(self, dictionary: Tensor, l1: float, l2: float, penalty: float = PENALTY) -> None:
         n_atoms, n_bands = dictionary.shape
-        shift = PENALTY + l2
+        shift = penalty + l2
         self.dictionary = dictionary
         if n_bands < n_atoms:  # either way it is PW, from the smaller inverse
             self.projection = matmul(dictionary, _plus_diagonal(matmul(dictionary.T, dictionary), shift).inverse())
         else:
             self.projection = matmul(_plus_diagonal(linear(dictionary, dictionary), shift).inverse(), dictionary)
         self.offset = l1 / shift * (self.projection @ dictionary.sum(0) - 1)
-        self.factor = -RELAXATION * PENALTY / shift * self.projection
-        self.diagonal = RELAXATION * (PENALTY / shift - 0.5)
+        self.factor = -RELAXATION * penalty / shift * self.projection
+        self.diagonal = RELAXATION * (penalty / shift - 0.5)
         few_bands = 2.5 * n_bands < n_atoms
         self.mixing = None if few_bands else _plus_diagonal(linear(self.factor, dictionary), self.diagonal)
 
@@ -60,12 +62,23 @@ def code_euclidean(slices: Tensor, dictionary: Tensor, l1: float, l2: float, ste
     return ADMM(dictionary, l1, l2)(slices, steps).relu() * slices.any(-1, keepdim=True)
 
 
-def code_kl(
-    slices: Tensor, dictionary: Tensor, l1: float, l2: float, steps: int, start: Tensor | None = None
-) -> Tensor:
-    """Multiplicative updates for the generalised Kullback-Leibler divergence. No step raises the objective."""
+def code_kl(slices: Tensor, dictionary: Tensor, l1: float, l2: float, steps: int) -> Tensor:
+    """Multiplicative updates for the generalised Kullback-Leibler divergence, from the Euclidean solution.
+
+    From a flat start they would need hundreds of steps to become sparse.
+    """
+    start = revived(code_euclidean(slices, dictionary, l1, l2, START_STEPS), slices, dictionary)
+    return update_kl(slices, dictionary, start, l1, l2, steps)
+
+
+def revived(activations: Tensor, slices: Tensor, dictionary: Tensor) -> Tensor:
+    """Spread a little of each slice over all atoms: under multiplicative updates a zero stays zero for ever."""
+    return activations + slices.sum(-1, keepdim=True) * (SPREAD / dictionary.sum())
+
+
+def update_kl(slices: Tensor, dictionary: Tensor, activations: Tensor, l1: float, l2: float, steps: int) -> Tensor:
+    """No step raises the objective."""
     cost = dictionary.sum(1) + l1 + TINY
-    activations = (slices.sum(-1, keepdim=True) / len(dictionary) / cost) if start is None else start
     weight = dictionary / cost[:, None]
     for _ in range(steps):
         activations = activations * linear(slices / matmul(activations, dictionary).add_(TINY), weight)

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def calibrated(models: Sequence[TrainedModel], ensemble: Ensemble, job: Job) -> list[TrainedModel]:
-    """A model is too sure of its own training clips, so a twin is trained without a fifth of them, and tried on those."""
+    """A model is too sure of its own training clips, so a twin learns without a fifth of them and is tried on those."""
     try:
         split = validation_split(ensemble.split.train)
     except UserError:

@@ -1,8 +1,7 @@
 """Fits the models of a run: one, or the members of a fusion."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -52,8 +51,7 @@ class Ensemble:
             fingerprint = digest(data.fingerprints()[0], self.source, data.classes, member.extractor.describe())
             prefix = job.prefix + f"{member.name} " * (len(self.members) > 1)
             torch.manual_seed(job.seed)
-            with _flushing_denormals():
-                classifier = member.recipe.fit(data, replace(job, fingerprint=fingerprint, prefix=prefix))
+            classifier = member.recipe.fit(data, replace(job, fingerprint=fingerprint, prefix=prefix))
             classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
             model = TrainedModel(
                 name=member.name,
@@ -80,13 +78,3 @@ def source_digest(outside: frozenset[Path]) -> str:
     parts = ("audio", "features", "nn", "models", "training")
     own = {path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in PACKAGE.glob(pattern)}
     return digest(sorted(content_digest(path) for path in own | outside))
-
-
-@contextmanager
-def _flushing_denormals() -> Iterator[None]:
-    """Multiplicative updates and saturated units make tiny numbers, on which processors are many times slower."""
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)

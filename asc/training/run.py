@@ -3,11 +3,13 @@
 import re
 import shutil
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 from filelock import FileLock
 from lightning.pytorch.loggers import CSVLogger, WandbLogger
@@ -22,6 +24,19 @@ from asc.training.job import Job
 from asc.training.members import Ensemble, Member
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Multiplicative updates and saturated units make tiny numbers, on which processors are many times slower.
+
+    Threads inherit the setting as they start, so it comes before torch's first work.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 @dataclass(frozen=True)
 class Run:
     settings: dict[str, Any]  # all that decides the result, as primitives: what config.yaml holds
@@ -34,6 +49,7 @@ class Run:
     number: int = 0  # in its sweep
     not_before: float = 0.0  # results from before this time are redone
 
+    @_flushing_denormals()
     def train(self) -> tuple[Path, bool]:
         """Return the run's folder, and whether it was trained now rather than found finished."""
         locks = self.output_dir / ".locks"

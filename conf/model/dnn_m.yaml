@@ -3,10 +3,10 @@ _target_: asc.training.networks.MergedRecipe
 name: dnn_m
 n_components: 512
 divergence: kl
-steps: 30  # of the unrolled solver
+steps: 10  # of the unrolled solver
 l1: 0.2
 l2: 0.0
-nmf_rounds: 50
+nmf_rounds: 20
 activation_branch: [512]
 slice_branch: [512, 512]
 hidden: [512, 512, 512]

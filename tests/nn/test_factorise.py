@@ -27,7 +27,7 @@ def test_the_objective_never_rises(divergence, rows, n_components, l1, l2):
     torch.manual_seed(rows)
     slices = 3 * torch.rand(rows, 8, dtype=torch.float64) ** 2
     slices[::5] = 0
-    assert (np.diff(objectives(slices, n_components, divergence, l1, l2, 12)) < 1e-8).all()
+    assert (np.diff(objectives(slices, n_components, divergence, l1, l2, 14)) < 1e-8).all()
 
 
 @pytest.mark.parametrize("divergence", ["euclidean", "kl"])
