@@ -1,11 +1,16 @@
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import settings
 
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+if "PYTEST_XDIST_WORKER" in os.environ:  # workers that each take every core slow one another down
+    os.environ.update(OMP_NUM_THREADS="1", NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -31,3 +36,38 @@ def browser_page():
         page.route("http*://**", lambda route: (faults.append(route.request.url), route.abort()))
         yield page
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def write_tones():
+    """Writes a folder per class of short synthetic clips: a tone for each class, in noise."""
+
+    def write(root, counts, seconds=1.0, channels=1, seed=0):
+        rng = np.random.default_rng(seed)
+        time = np.arange(round(seconds * 16000)) / 16000
+        for number, (label, count) in enumerate(counts.items()):
+            (root / label).mkdir(parents=True, exist_ok=True)
+            tone = (
+                0.3 * np.sin(2 * np.pi * 400 * 1.6**number * time) * (1.2 + np.sin(2 * np.pi * (3 + 5 * number) * time))
+            )
+            for clip in range(count):
+                noise = 0.02 * rng.standard_normal((len(time), channels))
+                soundfile.write(root / label / f"{seed}-{clip}.wav", tone[:, None] + noise, 16000)
+        return root
+
+    return write
+
+
+@pytest.fixture
+def train(tmp_path, capsys):
+    """Runs `asc train` in this process, and gives its status, what it printed and the runs in its output folder."""
+
+    def run(*arguments, output="runs"):
+        from asc.cli.main import main
+
+        status = main(["train", f"cache_dir={tmp_path / 'cache'}", f"output_dir={tmp_path / output}", *arguments])
+        printed = capsys.readouterr()
+        runs = sorted(path.parent for path in (tmp_path / output).glob("*/run.json"))
+        return SimpleNamespace(status=status, out=printed.out, err=printed.err, runs=runs)
+
+    return run

@@ -45,6 +45,10 @@ class NMFLayer(nn.Module):
 
     def forward(self, slices: Tensor, guess: Tensor | None = None) -> Tensor:
         """`guess`, earlier activations of the same slices, speeds the exact solver up and changes no result."""
+        with torch.autocast(slices.device.type, enabled=False):  # the solvers need more than 16 bits
+            return self._code(slices.to(self.dictionary.dtype), guess)
+
+    def _code(self, slices: Tensor, guess: Tensor | None) -> Tensor:
         if self.solver == "exact":
             from asc.nn.exact import code_exact  # numba is slow to import
 

@@ -36,7 +36,8 @@ class RunningNormaliser(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         if self.training and self.momentum:
-            mean, variance = _moments(rows.detach(), None)
+            with torch.autocast(rows.device.type, enabled=False):
+                mean, variance = _moments(rows.detach().to(self.mean.dtype), None)
             self.mean.lerp_(mean, self.momentum)
             self.variance.lerp_(variance, self.momentum)
         return (rows - self.mean if self.centre else rows) * self.scale

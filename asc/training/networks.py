@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from asc.errors import UserError, check_choice, check_range
@@ -112,8 +111,7 @@ class Joint(Merged):
         network.normaliser.momentum = JOINT_MOMENTUM
 
     def inputs(self, batch: Batch) -> list[Tensor]:
-        with torch.autocast("cpu", enabled=False):  # the solver's iterations need float32
-            return [batch.rows, self.network.embed(batch.rows)]
+        return [batch.rows, self.network.embed(batch.rows)]
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         dictionary = self.network.nmf.dictionary.data

@@ -3,6 +3,7 @@ defaults:
   - dnn_cqt
   - _self_
   - override /features@_global_.features: log_mel
+  - override /optimiser@_global_.optimiser: frames
 name: baseline
 hidden: [50, 50]
 context: 2

@@ -1,0 +1,127 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import asc
+import asc.training.dictionary
+import asc.training.members
+from asc.models.saved import load_models
+
+TRAIN = Path(__file__).parents[2] / "train.py"
+
+
+@pytest.fixture
+def small(tmp_path, write_tones):
+    return [f"data.root={write_tones(tmp_path / 'data', {'a': 2, 'b': 2, 'c': 2})}", "trainer.max_epochs=1"]
+
+
+def as_a_process(tmp_path, *arguments):
+    command = [sys.executable, TRAIN, f"cache_dir={tmp_path / 'cache'}", f"output_dir={tmp_path / 'runs'}", *arguments]
+    return subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def results(runs):
+    return {run.name: (run / "predictions.csv").read_text() for run in runs}
+
+
+def test_a_sweep_shares_fits_and_runs_a_model_without_a_dictionary_once(train, small, monkeypatch):
+    fits, factorise = [], asc.training.dictionary.factorise
+    monkeypatch.setattr(asc.training.dictionary, "factorise", lambda *given: fits.append(given[1]) or factorise(*given))
+    sweep = ["-m", "model=nmf,tnmf_as,dnn_cqt", "model.n_components=4,8", *small]
+    first = train(*sweep)
+    assert [run.name.partition("-fold")[0] for run in first.runs] == [
+        "dnn_cqt",
+        "nmf-k4",
+        "nmf-k8",
+        "tnmf_as-k4",
+        "tnmf_as-k8",
+    ]
+    assert fits == [4, 8]
+    assert train(*sweep).out.count("already finished") == 6
+    assert train(*sweep, "force=true").out.count("trained in") == 5
+    assert fits == [4, 8, 4, 8]
+
+
+def test_changed_data_settings_or_source_make_a_new_run(train, small, tmp_path, write_tones, monkeypatch):
+    command = ["model.n_components=4", *small]
+    assert len(train(*command).runs) == 1
+    assert len(train(*command, "model.l1=0.1").runs) == 2
+    write_tones(tmp_path / "data", {"a": 1}, seconds=1.2)
+    assert len(train(*command).runs) == 3
+    source = shutil.copytree(
+        asc.training.members.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    monkeypatch.setattr(asc.training.members, "PACKAGE", source)
+    monkeypatch.setattr(asc.training.members, "source_digest", asc.training.members.source_digest.__wrapped__)
+    before = len(train(*command).runs)
+    assert len(train(*command).runs) == before
+    with (source / "nn/unrolled.py").open("a") as stream:
+        stream.write("PENALTY = 0.4\n")
+    assert len(train(*command).runs) == before + 1
+
+
+def test_a_failed_job_leaves_the_others_finished(train, small):
+    result = train("-m", "model.n_components=0,4", *small)
+    assert (result.status, len(result.runs)) == (1, 1)
+    assert "model.n_components=0 is not valid" in result.err
+
+
+def test_a_damaged_stage_is_redone(train, small, tmp_path):
+    first = train("model.n_components=4", *small)
+    (stage,) = (tmp_path / "cache/stages").glob("*.pt")
+    stage.write_bytes(stage.read_bytes()[:-100])
+    assert results(train("model.n_components=4", *small, output="again").runs) == results(first.runs)
+
+
+def test_a_killed_sweep_resumes_to_the_same_numbers(train, small, tmp_path):
+    sweep = ["-m", "model.n_components=4", "seed=range(8)", *small]
+    with as_a_process(tmp_path, *sweep) as process:
+        while len(list(tmp_path.glob("runs/*/config.yaml"))) < 3 and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(signal.SIGKILL)
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/metrics.json")}
+    assert 2 <= len(kept) < 8
+    resumed = train(*sweep)
+    assert all(path.stat().st_mtime_ns == written for path, written in kept.items())
+    assert results(resumed.runs) == results(train(*sweep, "force=true", output="whole").runs)
+
+
+@pytest.mark.parametrize("launcher", ["joblib hydra.launcher.n_jobs=2", "submitit_local"])
+def test_launchers_run_jobs_side_by_side(small, tmp_path, launcher):
+    with as_a_process(
+        tmp_path, "-m", *f"hydra/launcher={launcher}".split(), "model.n_components=4", "seed=0,1", *small
+    ) as process:
+        printed, _ = process.communicate()
+    assert process.returncode == 0, printed
+    assert len(list(tmp_path.glob("runs/*/metrics.json"))) == 2
+
+
+def test_an_experiment_covers_the_datasets_folds_and_reports(train, small, tmp_path):
+    result = train("experiment=final_system", "model.n_components=4", "seed=0,1", *small)
+    assert (result.status, len(result.runs)) == (0, 2 * 2 * 2)
+    systems = json.loads((tmp_path / "runs/report/report.json").read_text())["systems"]
+    assert {system["name"]: system["n_runs"] for system in systems if "fusion" not in system["name"]} == {
+        "dnn_m": 4,
+        "tnmf_as": 4,
+    }
+    configs = [(run / "config.yaml").read_text() for run in result.runs]
+    assert all("name: sgd" in text or "solver: exact" in text for text in configs)
+
+
+def test_best_ends_with_one_model_of_everything(train, small, tmp_path):
+    result = train("experiment=best", *small)
+    assert [run.name.split("-")[1] for run in result.runs] == ["fold1", "fold2", "foldall"]
+    model = result.runs[-1] / "model.pt"
+    assert str(model) in result.out
+    assert [(member.name, len(member.trained_on)) for member in load_models(model)] == [
+        ("tnmf_as", 6),
+        ("dnn_m", 6),
+        ("cnn", 6),
+    ]
+    assert asc.load(model).predict(tmp_path / "data/b/0-0.wav").label == "b"

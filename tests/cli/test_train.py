@@ -1,0 +1,200 @@
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+import yaml
+
+import asc
+from asc.cli.hydra_app import CONF
+from asc.evaluation.predictions import Predictions
+from asc.models.saved import load_models
+
+MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
+SMALL = ["model.n_components=8", "trainer.max_epochs=2"]
+
+
+@pytest.fixture(scope="module")
+def tones(tmp_path_factory, write_tones):
+    return write_tones(tmp_path_factory.mktemp("tones"), {"low": 5, "middle": 5, "high": 5}, channels=2)
+
+
+def scores(run):
+    return Predictions.load(run / "predictions.csv").log_probabilities
+
+
+def weights(run):
+    return load_models(run)[0].classifier.state_dict()
+
+
+def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
+    result = train(f"data.root={tones}", "model.n_components=16")
+    (run,) = result.runs
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert (result.status, result.err, list(recwarn)) == (0, "", [])
+    assert (metrics["accuracy"], metrics["macro_accuracy"], metrics["n_test"]) == (1, 1, 3)
+    assert list(metrics["seconds"]) == ["features", "nmf", "tnmf", "scoring"]
+    assert yaml.safe_load((run / "config.yaml").read_text())["model"]["n_components"] == 16
+    assert (run / "predictions.csv").read_text().startswith("id,label,predicted,high,low,middle\n")
+    assert (run / "confusion.png").read_bytes().startswith(b"\x89PNG")
+    assert "tnmf/loss" in (run / "curves/metrics.csv").read_text()
+    assert "100.0% of 3 test clips" in result.out
+    assert "synthetic" not in result.out
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *([f"model={model}", "data.channels=stereo"] for model in MODELS),
+        ["model.solver=exact"],
+        ["model.divergence=kl"],
+        ["features=modulation"],
+        ["features=mel", "calibrate=true"],
+        ["model=dnn_m", "model.joint=true", "model.mixup=0.4", "optimiser=sgd"],
+    ],
+    ids=" ".join,
+)
+def test_every_saved_model_predicts_what_its_run_scored(train, tones, settings):
+    (run,) = train(f"data.root={tones}", *SMALL, *settings).runs
+    stored = Predictions.load(run / "predictions.csv")
+    predicted = asc.load(run).predict([tones / name for name in stored.ids])
+    assert [each.label for each in predicted] == stored.predicted
+    assert np.array([each.log_probabilities for each in predicted]) == pytest.approx(stored.log_probabilities, abs=1e-3)
+
+
+@pytest.mark.parametrize("model", ["tnmf_as", "dnn_m"])
+def test_one_seed_gives_one_result(train, tones, tmp_path, model):
+    command = [f"model={model}", f"data.root={tones}", *SMALL]
+    (first,) = train(*command).runs
+    (with_cached_stages,) = train(*command, output="again").runs
+    shutil.rmtree(tmp_path / "cache")
+    (from_nothing,) = train(*command, output="anew").runs
+    (other_seed,) = train(*command, "seed=1", output="other").runs
+    assert np.array_equal(scores(first), scores(with_cached_stages))
+    assert np.array_equal(scores(first), scores(from_nothing))
+    assert not np.array_equal(scores(first), scores(other_seed))
+
+
+def test_nothing_is_fitted_on_the_test_fold(train, tones, tmp_path):
+    clips = sorted(tones.glob("*/*.wav"))
+    for name, labels in {"true": ["high", "low", "middle"], "shuffled": ["low", "middle", "high"]}.items():
+        rows = [[clip, clip.parent.name, "train"] for clip in clips if clip.stem != "0-0"]
+        rows += [[clip, label, "test"] for clip, label in zip(clips[::5], labels, strict=True)]
+        with (tmp_path / f"{name}.csv").open("w", newline="") as stream:
+            csv.writer(stream).writerows([["path", "label", "split"], *rows[: None if name == "true" else -1]])
+    true, shuffled = (
+        train(f"data.root={tmp_path / name}.csv", *SMALL, "calibrate=true", "force=true", output=name).runs[0]
+        for name in ("true", "shuffled")
+    )
+    torch.testing.assert_close(weights(true), weights(shuffled), atol=0, rtol=0)
+    assert load_models(true)[0].temperature == load_models(shuffled)[0].temperature
+
+
+def test_random_labels_score_at_chance(train, tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(40):  # each file is easy to recognise, and says nothing of its label
+        (folder := tmp_path / "data" / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        np.save(folder / f"{number}.npy", rng.random((30, 1)) * (1 + 0.05 * rng.random((30, 20))))
+    runs = train(
+        "-m", f"data.root={tmp_path / 'data'}", "data.frame_seconds=0.5", "data.fold=1,2,3,4,5", "model=nmf"
+    ).runs
+    assert len(runs) == 5
+    assert np.mean([json.loads((run / "metrics.json").read_text())["accuracy"] for run in runs]) < 0.75
+
+
+@pytest.mark.parametrize("model", ["tnmf_as", "dnn_cqt"])
+def test_rare_classes_and_short_recordings_are_learned(train, tmp_path, model):
+    """`common` has 20 times the files of `rare`, and one of them is 40 minutes of the rare class's sound."""
+    rng = np.random.default_rng(0)
+
+    def save(name, loud_band, seconds):
+        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / "data" / name, rng.random((4, 2 * seconds)) + 2 * np.eye(4)[:, [loud_band]])
+
+    for number in range(40):
+        save(f"common/{number}.npy", 0, 2)
+    save("common/long.npy", 1, 2400)
+    for number in range(2):
+        save(f"rare/{number}.npy", 1, 2)
+    root = tmp_path / "data"
+    (run,) = train(f"model={model}", f"data.root={root}", "data.frame_seconds=0.5", "data.fold=all", *SMALL).runs
+    assert [each.label for each in asc.load(run).predict([root / "common/0.npy", root / "rare/0.npy"])] == [
+        "common",
+        "rare",
+    ]
+    assert not (run / "metrics.json").exists()
+
+
+def test_one_file_a_class_trains_on_everything_or_says_what_is_missing(train, write_tones, tmp_path):
+    root = write_tones(tmp_path / "data", {"a": 1, "b": 1}, seconds=0.01)
+    assert "data.fold=all" in train(f"data.root={root}").err
+    (run,) = train(f"data.root={root}", "data.fold=all").runs  # two slices, 512 atoms
+    assert asc.load(run).predict(root / "b/0-0.wav").label == "b"
+
+
+def test_one_class_is_refused(train, write_tones, tmp_path):
+    assert "at least two classes" in train(f"data.root={write_tones(tmp_path / 'data', {'a': 5})}").err
+
+
+def test_silence_trains_to_finite_scores(train, tones, tmp_path):
+    root = shutil.copytree(tones, tmp_path / "data")
+    (root / "nothing").mkdir()
+    for number in range(5):
+        soundfile.write(root / f"nothing/{number}.wav", np.zeros(16000 + number), 16000)
+    for run in train("-m", "model=tnmf_as,dnn_m", "model.solver=unrolled,exact", f"data.root={root}", *SMALL).runs:
+        assert np.isfinite(scores(run)).all()
+
+
+def test_stereo_on_mono_files_is_the_mono_result(train, write_tones, tmp_path):
+    root = write_tones(tmp_path / "data", {"a": 5, "b": 5})
+    mono = train(f"data.root={root}", *SMALL)
+    stereo = train(f"data.root={root}", *SMALL, "data.channels=stereo", output="stereo")
+    assert np.array_equal(scores(mono.runs[0]), scores(stereo.runs[0]))
+    assert "Every recording is mono" in stereo.out
+    assert "Every recording is mono" not in mono.out
+
+
+def test_paths_work_as_typed(train, tones, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    name = "café (take=2) [x] ~it's ${a}"
+    shutil.copytree(tones, tmp_path / name)
+    assert len(train(f"data.root=~/{name}", *SMALL, output=name + " out").runs) == 1
+
+
+def test_a_comma_in_a_path_gets_the_quoting_that_works(train, tones, tmp_path):
+    root = shutil.copytree(tones, tmp_path / "a,b")
+    advice = train(f"data.root={root}").err.split('"')[1]
+    assert len(train(advice, *SMALL).runs) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("data.fold=6", "1, 2, 3, 4, 5, all"),
+        ("model.n_components=0", "from 1 to 8192"),
+        ("model.n_components=many", "whole number"),
+        ("+data.flod=1", "Did you mean data.fold?"),
+        ("data.flod=1", "data.flod"),
+        ("model.n_component=8", "Did you mean model.n_components?"),
+        ("+sede=1", "Did you mean seed?"),
+        ("model=tmnf", "tnmf_as"),
+        ("model.solver=best", "unrolled, exact"),
+        ("model.solver=exact model.divergence=kl", "Euclidean"),
+        ("features=fbank", "nonnegative"),
+        ("model=cnn features=cqt", "features=patches"),
+        ("data.channels=quad", "mono, stereo"),
+        ("data.frame_seconds=0.02", "only .npy"),
+        ("data.fold=1,2", "add -m"),
+        ("trainer.devices=2", "hydra/launcher=joblib"),
+        ("trainer.max_epoch=2", "max_epochs"),
+        ("experiment=table9", "table1"),
+    ],
+)
+def test_a_mistake_gets_one_message(train, tones, arguments, message):
+    result = train(f"data.root={tones}", *arguments.split())
+    assert (result.status, result.runs) == (1, [])
+    assert result.err.startswith("Error: ")
+    assert message in result.err
