@@ -14,7 +14,7 @@ from asc.nn.bottleneck import FrameNetwork
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
 from asc.training.networks import check_layers
-from asc.training.supervised import Optimiser, Supervised, step_scores
+from asc.training.supervised import Optimiser, Supervised
 from asc.training.svm import SVMRecipe
 
 SCALING_ROWS = 8192
@@ -36,8 +36,11 @@ class FrameClassifier(Supervised):
         windows = self.network.windows(rows)
         return (self.augmentation(windows) if self.augmentation else windows).flatten(1)
 
-    def scores(self, batch: Batch) -> dict[str, Tensor]:
-        return step_scores(self.network(self.augmented(batch.rows)).log_softmax(1), batch.labels)
+    def inputs(self, batch: Batch) -> list[Tensor]:
+        return [self.augmented(batch.rows)]
+
+    def classify(self, *inputs: Tensor) -> Tensor:
+        return self.network(*inputs).log_softmax(1)
 
 
 class Autoencoder(FrameClassifier):

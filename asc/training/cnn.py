@@ -19,7 +19,6 @@ class CNNRecipe:
     context: int
     width: int
     dropout: float
-    mixup: float
     level_db: float
     equaliser_db: float
     shift_bands: float
@@ -29,7 +28,7 @@ class CNNRecipe:
         check_range("model.context", self.context, 1, 100, whole=True)
         check_range("model.width", self.width, 1, 512, whole=True)
         check_range("model.dropout", self.dropout, 0, 0.95)
-        for key in ("mixup", "level_db", "equaliser_db", "shift_bands"):
+        for key in ("level_db", "equaliser_db", "shift_bands"):
             check_range(f"model.{key}", getattr(self, key), 0, 60)
 
     def fit(self, data: SliceDataModule, job: Job) -> CNN:
@@ -48,7 +47,7 @@ class Augmented(Supervised):
     network: CNN
 
     def __init__(self, network: CNN, recipe: CNNRecipe) -> None:
-        super().__init__(network, recipe.optimiser, recipe.mixup)
+        super().__init__(network, recipe.optimiser)
         self.augment = Augmentation(recipe.level_db, recipe.equaliser_db, recipe.shift_bands)
 
     def inputs(self, batch: Batch) -> list[Tensor]:

@@ -29,20 +29,18 @@ class NetworkRecipe:
     hidden: list[int]
     dropout: float
     context: int
-    mixup: float
     optimiser: Optimiser
 
     def __post_init__(self) -> None:
         check_layers("model.hidden", self.hidden)
         check_range("model.dropout", self.dropout, 0, 0.95)
-        check_range("model.mixup", self.mixup, 0, 60)
         check_range("model.context", self.context, 0, 100, whole=True)
 
     def fit(self, data: SliceDataModule, job: Job) -> Network:
         with job.stage("network"):
             model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context)
             model.scaler.reset(data.train.values, data.weights)
-            Supervised(model, self.optimiser, self.mixup).fit("network", data, job, self.context)
+            Supervised(model, self.optimiser).fit("network", data, job, self.context)
         return model
 
 
@@ -52,7 +50,6 @@ class MergedRecipe(DictionaryRecipe):
     slice_branch: list[int]
     hidden: list[int]
     dropout: float
-    mixup: float
     joint: bool  # learn the dictionary with the network, through the unrolled layer
     optimiser: Optimiser
     solver: str = field(default="unrolled", init=False)  # the only one for the paper's KL divergence
@@ -62,7 +59,6 @@ class MergedRecipe(DictionaryRecipe):
         for key in ("activation_branch", "slice_branch", "hidden"):
             check_layers(f"model.{key}", getattr(self, key))
         check_range("model.dropout", self.dropout, 0, 0.95)
-        check_range("model.mixup", self.mixup, 0, 60)
         check_choice("model.joint", self.joint, (True, False))
 
     def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
@@ -74,16 +70,13 @@ class MergedRecipe(DictionaryRecipe):
             model.normaliser.reset(activations, data.weights)
             model.slice_normaliser.reset(data.train.values, data.weights)
         with job.stage("network"):
-            module = Joint(model, self) if self.joint else OnActivations(model, self, activations)
+            module = Joint(model, self.optimiser) if self.joint else OnActivations(model, self.optimiser, activations)
             module.fit("network", data, job)
         return model
 
 
 class Merged(Supervised):
     network: MergedNetwork
-
-    def __init__(self, network: MergedNetwork, recipe: MergedRecipe) -> None:
-        super().__init__(network, recipe.optimiser, recipe.mixup)
 
     def classify(self, *inputs: Tensor) -> Tensor:
         return self.network.classify(*inputs)
@@ -94,8 +87,8 @@ class OnActivations(Merged):
 
     activations: Tensor
 
-    def __init__(self, network: MergedNetwork, recipe: MergedRecipe, activations: Tensor) -> None:
-        super().__init__(network, recipe)
+    def __init__(self, network: MergedNetwork, optimiser: Optimiser, activations: Tensor) -> None:
+        super().__init__(network, optimiser)
         self.register_buffer("activations", activations, persistent=False)
 
     def inputs(self, batch: Batch) -> list[Tensor]:
@@ -105,8 +98,8 @@ class OnActivations(Merged):
 class Joint(Merged):
     """The dictionary takes the network's steps, each followed by the projection onto nonnegative unit atoms."""
 
-    def __init__(self, network: MergedNetwork, recipe: MergedRecipe) -> None:
-        super().__init__(network, recipe)
+    def __init__(self, network: MergedNetwork, optimiser: Optimiser) -> None:
+        super().__init__(network, optimiser)
         network.nmf.requires_grad_(True)
         network.normaliser.momentum = JOINT_MOMENTUM
 

@@ -24,6 +24,7 @@ class Optimiser:
     batch_size: int
     momentum: float = 0.9
     weight_decay: float = 0.0
+    mixup: float = 0.0  # blend each example and its label with another's, in shares drawn from Beta(mixup, mixup)
     least_steps: int = 0  # small datasets get more epochs, until there are this many steps
     most_steps: int | None = None  # large ones get fewer, down to one, to stay near this many
 
@@ -34,6 +35,7 @@ class Optimiser:
         check_range("optimiser.batch_size", self.batch_size, 1, 100_000, whole=True)
         check_range("optimiser.momentum", self.momentum, 0, 0.9999)
         check_range("optimiser.weight_decay", self.weight_decay, 0, 100)
+        check_range("optimiser.mixup", self.mixup, 0, 100)
         check_range("optimiser.least_steps", self.least_steps, 0, 100_000, whole=True)
         if self.most_steps is not None:
             check_range("optimiser.most_steps", self.most_steps, 1, 10**9, whole=True)
@@ -49,14 +51,11 @@ def step_scores(log_probabilities: Tensor, labels: Tensor) -> dict[str, Tensor]:
 
 
 class Supervised(LightningModule):
-    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss.
+    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss."""
 
-    With `mixup`, each example and its label are blended with another's, in shares drawn from Beta(mixup, mixup).
-    """
-
-    def __init__(self, network: nn.Module, optimiser: Optimiser, mixup: float = 0.0) -> None:
+    def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
         super().__init__()
-        self.network, self.optimiser, self.mixup = network, optimiser, mixup
+        self.network, self.optimiser = network, optimiser
 
     def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
         batched = data.batched(self.optimiser.batch_size, context)
@@ -69,10 +68,10 @@ class Supervised(LightningModule):
         return self.network(*inputs)
 
     def scores(self, batch: Batch) -> dict[str, Tensor]:
-        inputs, labels = self.inputs(batch), batch.labels
-        if not self.mixup:
+        inputs, labels, mixup = self.inputs(batch), batch.labels, float(self.optimiser.mixup)
+        if not mixup:
             return step_scores(self.classify(*inputs), labels)
-        share = torch.distributions.Beta(float(self.mixup), float(self.mixup)).sample((len(labels),)).to(inputs[0])
+        share = torch.distributions.Beta(mixup, mixup).sample((len(labels),)).to(inputs[0])
         share = share.minimum(1 - share)
         blends = [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in inputs]
         scores = self.classify(*blends)

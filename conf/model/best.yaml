@@ -4,11 +4,17 @@ defaults:
   - /features@members.tnmf_as.features: modulation
   - dnn_m@members.dnn_m.model
   - /features@members.dnn_m.features: modulation
+  - /optimiser@members.dnn_m.optimiser: adamw
   - cnn@members.cnn.model
   - /features@members.cnn.features: patches
   - /optimiser@members.cnn.optimiser: patches
   - _self_
 name: best
 members:
+  dnn_m:
+    optimiser:
+      rate: 0.002
+      mixup: 0.4
+      most_steps: 1200
   cnn:
     weight: 2.0  # multiplies its log-probabilities

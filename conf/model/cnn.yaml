@@ -8,7 +8,6 @@ name: cnn
 context: 2  # neighbouring slices on each side
 width: 32  # channels of the first layer
 dropout: 0.3
-mixup: 0.4
 level_db: 6.0  # the random gain, up or down
 equaliser_db: 3.0  # the deviation of the random frequency response
 shift_bands: 2.0  # the random shift in pitch

@@ -11,5 +11,4 @@ activation_branch: [512]
 slice_branch: [512, 512]
 hidden: [512, 512, 512]
 dropout: 0.2
-mixup: 0.0
 joint: false  # learn the dictionary with the network

@@ -4,5 +4,6 @@ rate: 0.004
 epochs: 12
 batch_size: 64
 weight_decay: 0.1
-least_steps: 400
-most_steps: 3000
+mixup: 0.4
+least_steps: 1000
+most_steps: 2400

@@ -6,5 +6,6 @@ epochs: 50
 batch_size: 32
 momentum: 0.0
 weight_decay: 0.0
+mixup: 0.0
 least_steps: 0
 most_steps: null

@@ -53,7 +53,7 @@ def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
         ["model.divergence=kl"],
         ["features=modulation"],
         ["features=mel", "calibrate=true"],
-        ["model=dnn_m", "model.joint=true", "model.mixup=0.4", "optimiser=sgd"],
+        ["model=dnn_m", "model.joint=true", "optimiser=sgd"],
     ],
     ids=" ".join,
 )

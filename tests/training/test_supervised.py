@@ -11,7 +11,7 @@ def test_mixup_blends_labels_as_it_blends_inputs():
     labels, seen = torch.randint(4, (50,)), []
     network = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.LogSoftmax(1))
     network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    loss = Supervised(network, Optimiser("sgd", 0.1, 1, 50), mixup=1).scores(
+    loss = Supervised(network, Optimiser("sgd", 0.1, 1, 50, mixup=1)).scores(
         Batch(torch.eye(4)[labels], labels, labels)
     )["loss"]
     assert seen[0].amax(1).min() < 0.6
