@@ -22,6 +22,8 @@ from asc.inference.sources import Source
 from asc.models.classifier import CHUNK_ROWS
 from asc.models.saved import TrainedModel
 
+BATCH_VALUES = 1 << 20  # of the rows with their context: wide ones would make a batch of many minutes large
+
 Cut = Callable[[Extractor, Stream], Iterator[tuple[float, np.ndarray]]]
 
 
@@ -56,7 +58,9 @@ class Pipeline:
             for number, (first, rest) in enumerate(opened)
             for piece in chain([first], _up_to_a_fault(workers.map(lambda make: make(), rest, workers.count + 1)))
         )
-        finished = chain.from_iterable(workers.map(self._finish, _batches(pieces), ahead=workers.count))
+        width = max((2 * model.classifier.context + 1) * model.n_features for model in self.models)
+        batches = _batches(pieces, min(CHUNK_ROWS, BATCH_VALUES // width))
+        finished = chain.from_iterable(workers.map(self._finish, batches, ahead=workers.count))
         for _, own in groupby(finished, key=lambda numbered: numbered[0]):
             yield _raising(own)
 
@@ -108,12 +112,12 @@ def _up_to_a_fault(pieces: Iterator[Piece]) -> Iterator[Piece | UserError]:
         yield UserError(str(error))
 
 
-def _batches(pieces: Iterable[Numbered]) -> Iterator[list[Numbered]]:
+def _batches(pieces: Iterable[Numbered], most_rows: int) -> Iterator[list[Numbered]]:
     batch: list[Numbered] = []
     rows = 0
     for number, piece in pieces:
         size = _rows(piece.window) if isinstance(piece, Piece) else 1
-        if batch and rows + size > CHUNK_ROWS:
+        if batch and rows + size > most_rows:
             yield batch
             batch, rows = [], 0
         batch.append((number, piece))

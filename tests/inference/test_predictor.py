@@ -57,7 +57,7 @@ def test_predictions_equal_those_of_training(model, framed, write, monkeypatch, 
         [list(extractor.windows(extractor.open(path))) for path in paths], extractor.front_end.slice_seconds
     )
     recordings = [Recording(path.name, path, None, "") for path in paths]
-    expected, _ = predict_recordings(model, recordings, slices, 1.5 if blocks else None)
+    expected, *_ = predict_recordings([(model, slices)], recordings, 1.5 if blocks else None)
     found = list(Predictor([model]).predict_each(paths, blocks=blocks))
     assert [each.path.name + f"@{each.onset:.3f}" * blocks for each in found] == expected.ids
     assert [each.label for each in found] == expected.predicted
@@ -200,6 +200,14 @@ def test_memory_does_not_grow_with_the_recording(model, tone, write):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_wide_rows_come_in_smaller_batches(model):
+    wide = replace(model, classifier=Network(24, 3, [2], 0.0, context=200).eval())
+    sizes = []
+    wide.classifier.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
+    Predictor([wide]).predict(noise(200), 8000)
+    assert sum(sizes) > 3 * pipeline.BATCH_VALUES >= 3 * max(sizes)
 
 
 def test_heavy_imports_stay_off_the_way(run, write, tone):
