@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -34,7 +35,16 @@ class Predictor:
     def load(cls, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> "Predictor":
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         files = model_files([Path(path).expanduser() for path in listed])
-        return cls([member for file in files for member in load_models(file)])
+        runs = [load_models(file) for file in files]
+        total = sum(map(len, runs))
+        # Files weigh equally, as in a report's fusion, however many members each holds.
+        return cls(
+            [
+                replace(member, temperature=member.temperature * (len(run) * len(runs) / total))
+                for run in runs
+                for member in run
+            ]
+        )
 
     def predict(
         self, audio: Audio | Iterable[Audio], sample_rate: float | None = None

@@ -19,6 +19,7 @@ from asc.inference import pipeline
 from asc.inference.predictor import Predictor
 from asc.models.networks import Network
 from asc.models.nmf import NMFClassifier
+from asc.models.saved import save_models
 
 
 def noise(seconds, channels=1, seed=0):
@@ -101,6 +102,16 @@ def test_a_folder_stands_for_its_runs(model, tmp_path):
         model.save(tmp_path / name / "model.pt")
     assert len(asc.load([tmp_path, str(tmp_path / "a")]).fusion.members) == 2
     assert asc.load(tmp_path / "a" / "model.pt").classes == model.classes
+
+
+def test_a_file_of_several_members_weighs_as_one_model(model, framed, tmp_path):
+    paths, samples = [tmp_path / "several.pt", tmp_path / "one.pt"], noise(3)
+    save_models([model, replace(model, temperature=0.5), framed], paths[0])
+    replace(model, classes=model.classes[::-1]).save(paths[1])
+    alone = [asc.load(path).predict(samples, 8000).probabilities for path in paths]
+    expected = np.sqrt([alone[0][name] * alone[1][name] for name in model.classes])
+    found = asc.load(paths).predict(samples, 8000)
+    np.testing.assert_allclose(np.exp(found.log_probabilities), expected / expected.sum(), rtol=1e-5)
 
 
 def test_arrays_and_tensors_give_the_files_result(framed, write):
