@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TextIO
 
 from asc.cli.records import FORMAT_OF_SUFFIX, FORMATS, path_text, print_records, print_table, printable
-from asc.cli.using import as_path, check_outputs, load, new_parser, only_one, opened, split_paths
+from asc.cli.using import check_outputs, load, new_parser, only_one, opened, split_paths
 from asc.errors import UserError
 from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
+from asc.inference.typed_paths import as_path
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 SETTINGS = {

@@ -1,7 +1,6 @@
 """What predict, segment, embed and explain share: their paths, and where results go. Nothing here imports torch."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from asc.cli.records import printable
 from asc.errors import UserError
+from asc.inference.typed_paths import as_path
 
 if TYPE_CHECKING:
     from asc.inference.predictor import Predictor
@@ -29,10 +29,6 @@ def new_parser(command: str, description: str, recordings: str, output: str) -> 
     parser.add_argument("-o", "--output", type=as_path, metavar="FILE", help=output)
     parser.add_argument("--force", action="store_true", help="replace files that exist")
     return parser
-
-
-def as_path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (never raises)
 
 
 def split_paths(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:

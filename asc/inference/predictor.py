@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from asc.inference.model_files import model_files
 from asc.inference.segmenting import segment
 from asc.inference.sources import Audio, Source, gather, is_one
 from asc.inference.timeline import Segment, Settings
+from asc.inference.typed_paths import as_path
 from asc.models.saved import TrainedModel, load_models
 
 
@@ -34,7 +34,7 @@ class Predictor:
     @classmethod
     def load(cls, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> "Predictor":
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        files = model_files([Path(path).expanduser() for path in listed])
+        files = model_files([as_path(path) for path in listed])
         runs = [load_models(file) for file in files]
         total = sum(map(len, runs))
         # Files weigh equally, as in a report's fusion, however many members each holds.

@@ -55,6 +55,15 @@ def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
         assert cause in err
 
 
+@pytest.mark.parametrize("name", ["predict", "segment", "embed", "explain"])
+def test_a_name_may_start_with_a_tilde_but_not_be_empty(command, model, tone, write, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    model.save(tmp_path / "~old.pt")
+    write("~take.wav", tone(0, 1))
+    assert command(name, "~old.pt", "~take.wav")[0] == 0
+    assert command(name, "~old.pt", "") == (1, "", "Error: A path is empty. Name a file or a folder.\n")
+
+
 def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, tone, write, tmp_path):
     path = write("$a$.wav", np.concatenate([tone(0, 6), np.zeros(16000), tone(2, 5)]))
     labels, picture = tmp_path / "a.txt", tmp_path / "a.svg"
