@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from asc.cli.records import FORMAT_OF_SUFFIX, FORMATS, path_text, print_records
+from asc.cli.records import FORMATS, format_of, path_text, print_records
 from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
 from asc.errors import UserError, check_range
 
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("--blocks", action="store_true", help="label the voted blocks of data.decision_seconds")
     options = parser.parse_intermixed_args(arguments)
-    form = options.format or FORMAT_OF_SUFFIX.get(options.output and options.output.suffix.lower(), "table")
+    form = options.format or format_of(options.output)
     top = options.top if options.top is not None else TOP_IN_A_TABLE if form == "table" else 1
     check_range("--top", top, 1, 1_000_000, whole=True)
     models, recordings = split_paths(options.paths)

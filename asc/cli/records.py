@@ -8,8 +8,17 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
+from asc.errors import UserError
+
 FORMATS = ("table", "csv", "json")
-FORMAT_OF_SUFFIX = {".csv": "csv", ".json": "json"}
+
+
+def format_of(output: Path | None, of_text: str = "table") -> str:
+    """The format that the output's name asks for. A table in a .tsv or .xlsx file would be misread."""
+    formats = {".csv": "csv", ".json": "json", ".txt": of_text, "": "table"}
+    if (suffix := output.suffix.lower() if output else "") not in formats:
+        raise UserError(f"{output} has no known format. End its name in .csv, .json or .txt, or give --format.")
+    return formats[suffix]
 
 
 def print_records(fields: Sequence[str], rows: Iterable[Sequence[object]], form: str, stream: TextIO) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
-from asc.cli.records import FORMAT_OF_SUFFIX, FORMATS, path_text, print_records, print_table, printable
+from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table, printable
 from asc.cli.using import check_outputs, load, new_parser, only_one, opened, split_paths
 from asc.errors import UserError
 from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
@@ -38,9 +38,9 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_intermixed_args(arguments)
     settings = Settings(**{name: getattr(options, name) for name in SETTINGS})
     suffix = options.output and options.output.suffix.lower()
-    form = options.format or {**FORMAT_OF_SUFFIX, ".txt": "audacity"}.get(suffix, "table")
     if suffix in PICTURE_SUFFIXES or (options.picture and options.picture.suffix.lower() not in PICTURE_SUFFIXES):
         raise UserError(f"Name a picture with --picture, and end its name in one of: {', '.join(PICTURE_SUFFIXES)}.")
+    form = options.format or format_of(options.output, of_text="audacity")
     models, recordings = split_paths(options.paths)
     recording = only_one(recordings)
     check_outputs([options.output, options.picture], [*models, recording, options.reference], options.force)

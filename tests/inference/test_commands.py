@@ -43,6 +43,14 @@ def test_predict_formats(command, run, model, tone, write, tmp_path):
     assert [row["offset"] for row in json.loads((tmp_path / "blocks.json").read_bytes())] == [1.5, 3]
 
 
+@pytest.mark.parametrize("name", ["predict", "segment"])
+def test_an_output_of_unknown_format_is_refused(command, run, tone, write, tmp_path, name):
+    arguments = [name, run, write("a.wav", tone(1, 1)), "-o", tmp_path / "out.tsv"]
+    assert "no known format" in command(*arguments)[2]
+    assert not arguments[-1].exists()
+    assert command(*arguments, "--format", "json")[0] == 0
+
+
 def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
     for name in "ab":
         model.save(tmp_path / "runs" / name / "model.pt")
