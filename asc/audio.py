@@ -99,7 +99,8 @@ def check_limits(name: object, rate: float, channels: int) -> None:
 
 
 def check_samples(name: object, samples: np.ndarray) -> np.ndarray:
-    if samples.size and not (samples.min() >= -LARGEST_SAMPLE and samples.max() <= LARGEST_SAMPLE):
+    # In float16 the limit itself would be infinite.
+    if samples.size and not (float(samples.min()) >= -LARGEST_SAMPLE and float(samples.max()) <= LARGEST_SAMPLE):
         raise UserError(f"{name}: holds NaN, infinite or enormous samples; repair it or export it again")
     return samples
 

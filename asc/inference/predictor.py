@@ -69,7 +69,8 @@ class Predictor:
 
     def segment(self, audio: Audio, sample_rate: float | None = None, **settings: float) -> list[Segment]:
         """Stretches that cover the recording. The settings are those of `asc.inference.timeline.Settings`."""
-        return segment(self.fusion, self._one(audio, sample_rate), Settings(**settings))
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
+        return segment(self.fusion, self._one(audio, sample_rate), Settings(**plain))
 
     def embed(self, audio: Audio, sample_rate: float | None = None) -> Embedding:
         """Each slice's NMF activations or bottleneck features. A fusion's stand side by side."""

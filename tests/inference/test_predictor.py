@@ -135,6 +135,7 @@ def test_arrays_and_tensors_give_the_files_result(framed, write):
         (np.zeros((200, 300)), 8000, "200 channels"),
         (np.arange(100), 8000, "int64"),
         (np.full(100, np.nan), 8000, "NaN"),
+        (np.full(100, np.inf, np.float16), 8000, "infinite"),
         ([0.1, 0.2], 8000, "float is not audio"),
     ],
 )

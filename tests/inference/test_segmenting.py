@@ -83,7 +83,7 @@ def test_the_threshold_and_the_minimum_duration(model, tone):
     assert [each.label for each in found][-2:] == [model.classes[2], model.classes[1]]
     assert all((each.label == "unknown") == (each.probability < 0.8) for each in found)
     assert [each.label for each in predictor.segment(samples, 8000, threshold=1)] == ["unknown"]
-    assert min(each.offset - each.onset for each in predictor.segment(samples, 8000, min_duration=7)) > 6.99
+    assert min(each.offset - each.onset for each in predictor.segment(samples, 8000, min_duration=np.int64(7))) > 6.99
     with pytest.raises(UserError, match="threshold=50"):
         predictor.segment(samples, 8000, threshold=50)
 
