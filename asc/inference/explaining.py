@@ -53,6 +53,7 @@ class Explanation:
     score: float  # from the prediction; where `exact`, the sum of the constants and the contributions
     parts: list[Part]  # of the members that have atoms
     exact: bool
+    models: list[str]  # the names of all the members, with atoms or without
 
     @property
     def constant(self) -> float:
@@ -86,7 +87,8 @@ def explain(fusion: Fusion, source: Source, label: str | None) -> Explanation:
     scores = prediction.log_probabilities
     score = float(scores[fusion.classes.index(label)] - scores.mean())
     exact = all(isinstance(member.classifier, NMFClassifier) for member in fusion.members)
-    return Explanation(source, prediction, label, score, [parts[id(member)] for member in coders], exact)
+    names = [member.name for member in fusion.members]
+    return Explanation(source, prediction, label, score, [parts[id(member)] for member in coders], exact, names)
 
 
 def _shares(model: TrainedModel, slices: Slices, label: str) -> Tensor:

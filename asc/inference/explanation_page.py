@@ -41,7 +41,7 @@ def render(explanation: Explanation, n_atoms: int) -> str:
     return environment.from_string((files(__package__) / "explanation.html").read_text(encoding="utf-8")).render(
         explanation=explanation,
         name=explanation.source.path.name if explanation.source.path else explanation.source.name,
-        models=", ".join(dict.fromkeys(part.model.name for part in parts)),
+        models=", ".join(dict.fromkeys(explanation.models)),
         classes=list(explanation.prediction.probabilities.items())[:5],
         atoms=atoms,
         largest=np.abs(contributions).max(),

@@ -40,8 +40,10 @@ def test_networks_get_an_estimate_or_a_message(model, tone):
     assert not found.exact
     assert found.contributions.sum() == pytest.approx(found.score - found.constant, rel=0.05)
     assert "not a full account" in render(found, 2)
-    plain = replace(model, classifier=Network(24, 3, [4], 0.0, 0).eval())
-    assert not Predictor([plain, model]).explain(tone(0, 2), 8000).exact
+    plain = replace(model, name="plain", classifier=Network(24, 3, [4], 0.0, 0).eval())
+    mixed = Predictor([plain, model]).explain(tone(0, 2), 8000)
+    assert not mixed.exact
+    assert "plain, tones" in render(mixed, 1)
     with pytest.raises(UserError, match="no dictionary"):
         Predictor([plain]).explain(tone(0, 2), 8000)
 
