@@ -1,5 +1,6 @@
 """A trained model with all that prediction needs, and its file."""
 
+import io
 import pickle
 import zipfile
 from collections.abc import Sequence
@@ -102,8 +103,9 @@ def classifier_of_kind(kind: str) -> type[Classifier]:
 
 
 def save_tensors(value: object, path: Path) -> None:
-    with atomic(path) as partial, partial.open("wb") as stream:
-        torch.save(value, stream)
+    torch.save(value, content := io.BytesIO())  # torch would turn a full disk's OSError into an internal error
+    with atomic(path) as partial:
+        partial.write_bytes(content.getbuffer())
 
 
 def load_tensors(path: Path) -> Any:
