@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from torch import Tensor
+
 from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.evaluation.predictions import Predictions, fuse
@@ -23,10 +25,18 @@ def predict_recordings(
     return own[0] if len(own) == 1 else fuse(own), sources[0], list(own)
 
 
+def check_scores(model: TrainedModel, scores: Tensor) -> None:
+    """No loss is computed after the last step of training, so only scores show that it diverged there."""
+    if scores.isnan().any():
+        raise UserError(f"The training of {model.name} diverged: its scores are not numbers. Lower its rate.")
+
+
 def _predict(
     model: TrainedModel, slices: Slices, recordings: Sequence[Recording], block_seconds: float | None
 ) -> tuple[Predictions, list[Recording]]:
-    decisions = decide(model.classifier.log_probabilities(slices), slices, model.temperature, block_seconds)
+    scores = model.classifier.log_probabilities(slices)
+    check_scores(model, scores)
+    decisions = decide(scores, slices, model.temperature, block_seconds)
     sources = [recordings[index] for index in decisions.recording.tolist()]
     ids = [
         source.id if block_seconds is None else f"{source.id}@{onset:.3f}"

@@ -11,7 +11,7 @@ import torch
 from asc.data.recording import Recording, Split
 from asc.errors import check_range
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.scoring import predict_recordings
+from asc.evaluation.scoring import check_scores, predict_recordings
 from asc.features.extractor import Extractor
 from asc.files import content_digest, digest
 from asc.models.saved import TrainedModel, classifier_of_kind
@@ -19,6 +19,7 @@ from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job, Recipe
 
 PACKAGE = Path(__file__).parents[1]
+CHECKED_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ class Ensemble:
                 trained_on=frozenset(data.contents[: len(self.split.train)]),
                 temperature=1 / member.weight,
             )
+            spread = torch.arange(CHECKED_ROWS) * len(data.train) // CHECKED_ROWS
+            with torch.no_grad():
+                check_scores(model, classifier(data.train.rows(spread, classifier.context)))
             models.append(model)
         return models
 
