@@ -1,6 +1,7 @@
 """What a recipe is handed to run its stages with: Trainers, a stopwatch and a cache."""
 
 import logging
+import signal
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from filelock import FileLock
 from lightning import LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 
 from asc.errors import UserError, check_choice, check_range
@@ -30,6 +32,8 @@ FIXED = {
     "enable_progress_bar": False,
     "log_every_n_steps": 1,
 }
+RESERVED = ("logger", "callbacks", "plugins", "strategy")
+PRECISIONS = (32, "32-true", "bf16-mixed", "16-mixed")  # the others would convert the weights, which stages share
 
 
 class Recipe(Protocol):
@@ -40,9 +44,8 @@ class Recipe(Protocol):
 
 def check_trainer(settings: dict[str, Any]) -> None:
     for key in settings:
-        check_choice(
-            "trainer.KEY", key, [name for name in signature(Trainer).parameters if name not in ("logger", "callbacks")]
-        )
+        check_choice("trainer.KEY", key, [name for name in signature(Trainer).parameters if name not in RESERVED])
+    check_choice("trainer.precision", settings.get("precision", 32), PRECISIONS)
     if settings["devices"] not in (1, "auto") or settings.get("num_nodes", 1) != 1:
         raise UserError(
             "These models are small, so a job runs on one device. Keep trainer.devices=1 and run a parallel sweep, "
@@ -94,13 +97,42 @@ class Job:
             settings.update(accelerator="cuda", devices=[self.number % torch.cuda.device_count()])
         else:
             settings.update(accelerator="cpu", devices=1)
+        progress = Progress(self.prefix + name)
         with _without_adverts():
-            progress = Progress(self.prefix + name)
             # Left to detect Slurm, Lightning would take a sweep's jobs for the ranks of one.
             alone = LightningEnvironment()
-            trainer = Trainer(**settings, logger=self.loggers or False, callbacks=[progress], plugins=[alone])
-            trainer.fit(module.train(), datamodule=data)
+            with self._blaming_settings(MisconfigurationException, TypeError, ValueError):
+                trainer = Trainer(**settings, logger=self.loggers or False, callbacks=[progress], plugins=[alone])
+            with self._blaming_settings(MisconfigurationException), _stopping_on_signals(trainer):
+                trainer.fit(module.train(), datamodule=data)
+        if not progress.steps:
+            raise UserError(f"The {progress.stage} stage took no step. Raise the limit in {self._trainer_settings}.")
         module.eval()
+
+    @property
+    def _trainer_settings(self) -> str:
+        return " ".join(f"trainer.{key}={value}" for key, value in self.trainer.items() if value is not None)
+
+    @contextmanager
+    def _blaming_settings(self, *kinds: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except kinds as error:
+            raise UserError(f"Lightning cannot train with {self._trainer_settings}: {error}") from error
+
+
+@contextmanager
+def _stopping_on_signals(trainer: Trainer) -> Iterator[None]:
+    """Lightning answers Ctrl-C with a silent exit, and SIGTERM, which schedulers send, with the status of success."""
+    try:
+        yield
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise stop.__context__ from None
+        raise
+    finally:
+        if trainer.received_sigterm:
+            raise SystemExit(128 + signal.SIGTERM)
 
 
 @contextmanager

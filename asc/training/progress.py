@@ -17,7 +17,7 @@ class Progress(Callback):
     """
 
     def __init__(self, stage: str) -> None:
-        self.stage = stage
+        self.stage, self.steps = stage, 0
         self.outputs: list[dict[str, torch.Tensor]] = []
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -29,6 +29,7 @@ class Progress(Callback):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
         self.outputs.append(outputs)
+        self.steps += 1
         self.bar.update()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -41,5 +42,5 @@ class Progress(Callback):
         for logger in trainer.loggers:
             logger.log_metrics({**curves, "epoch": trainer.current_epoch + 1}, trainer.global_step)
 
-    def teardown(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()
