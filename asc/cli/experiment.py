@@ -5,7 +5,7 @@ from typing import Any
 
 from asc.cli import evaluate
 from asc.cli.build import as_path, check_keys, open_dataset, primitives
-from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra, swept_over
 from asc.errors import UserError
 
 SWEPT = ("model", "features", "optimiser", "trainer", "seed", "calibrate", "data.fold", "data.channels", "hydra")
@@ -16,6 +16,8 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
     arguments = [argument for argument in arguments if argument not in SWEEP_FLAGS]
     config: dict[str, Any] = {}
     unswept = [argument for argument in arguments if not key_of(argument).startswith(SWEPT)]
+    if several := next((each for each in unswept if len(swept_over(each)) > 1), None):
+        raise UserError(f"An experiment cannot sweep over {several}. Run it once for each value.")
     run_hydra("train", lambda composed: config.update(primitives(composed)), unswept)
     if not config:  # --help or --cfg
         return
@@ -26,19 +28,21 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
     own = [argument for argument in arguments if not key_of(argument).startswith("experiment")]
     dataset = open_dataset(config["data"], as_path(config["cache_dir"]))
 
-    if dataset.folds or not experiment.get("refit"):
-        folds = ",".join(map(str, dataset.folds)) or "1"  # without folds, the job says what is missing
+    if dataset.folds or "data.fold=all" in own:
+        folds = ",".join(map(str, dataset.folds))
         for sweep in experiment["sweeps"]:
             launch(["-m", *_overridden(f"data.fold={folds} {experiment['common']} {sweep}", own)])
         if "data.fold=all" not in own:
             shared = [each for each in own if key_of(each).startswith(("logger", "cache_dir"))]
-            runs = next((each for each in own if key_of(each) == "output_dir"), f"={config['output_dir']}")
+            runs = next((each for each in reversed(own) if key_of(each) == "output_dir"), f"={config['output_dir']}")
             evaluate.main([f"runs={runs.partition('=')[2]}", *shared, *experiment["report"]])
-    else:
+    elif experiment.get("refit"):
         print(dataset.why_no_folds)
+    else:
+        raise UserError(dataset.why_no_folds)
     if experiment.get("refit"):
         # Of swept values, such as seeds, the one model takes the first.
-        single = [each.partition(",")[0] if key_of(each) in ("seed", "data.channels") else each for each in own]
+        single = [swept_over(each)[0] for each in own]
         single = [each for each in single if not key_of(each).startswith(("hydra", "data.fold", "data.validation"))]
         launch(_overridden(f"data.fold=all {experiment['common']} {experiment['sweeps'][0]}", single))
 

@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig
@@ -19,18 +21,34 @@ PACKAGE = Path(__file__).parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 PATH_KEYS = ("data.root", "output_dir", "cache_dir", "runs")
 SWEEP_FLAGS = ("-m", "--multirun")
+MAY_BE_NULL = ("fuse",)  # of the keys outside a group
 
 
 def key_of(argument: str) -> str:
-    return argument.partition("=")[0].lstrip("+~")
+    """The setting that an override names. A flag and its value, as in `--config-dir models`, name none."""
+    is_override = argument.startswith("~") or ("=" in argument and not argument.startswith("-"))
+    return argument.partition("=")[0].lstrip("+~") if is_override else ""
+
+
+def swept_over(argument: str) -> list[str]:
+    """An override for each value that an argument sweeps over. Any other argument stands alone."""
+    if key_of(argument) not in ("", *PATH_KEYS):
+        with suppress(HydraException):  # reported when Hydra is given it
+            override = OverridesParser.create().parse_override(argument)
+            if override.is_choice_sweep() or override.is_range_sweep():
+                return [f"{argument.partition('=')[0]}={value}" for value in override.sweep_string_iterator()]
+    return [argument]
 
 
 def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     # argparse takes the overrides only in one piece, so flags are moved behind them.
-    overrides = [each for each in arguments if each.startswith("~") or ("=" in each and not each.startswith("-"))]
+    overrides = [each for each in arguments if key_of(each)]
     flags = [each for each in arguments if each not in overrides]
     command_line = [f"asc {config_name}", *(_quote_path(each, sweep) for each in overrides), *flags]
+    for each in overrides:
+        if each.partition("=")[2] == "null" and (key := key_of(each)) not in MAY_BE_NULL and "." not in key:
+            raise UserError(f"{key} cannot be null. Leave it out, or give a value: see `asc {config_name} --help`.")
     mistakes = []
 
     def guarded(config: DictConfig) -> None:

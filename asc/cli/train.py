@@ -1,7 +1,10 @@
 """`asc train`: one run, a sweep, or an experiment's sweeps."""
 
+import logging
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -28,6 +31,26 @@ KEYS = (
 )
 
 
+@contextmanager
+def _each_note_once() -> Iterator[None]:
+    """Every job of a sweep reads the dataset and the settings anew, and would repeat what is said about them."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    handler = logging.StreamHandler()
+    handler.addFilter(is_new)
+    logging.getLogger("asc").addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger("asc").removeHandler(handler)
+
+
+@_each_note_once()
 def main(arguments: list[str]) -> None:
     started = time.time()
     if any(key_of(argument) == "experiment" for argument in arguments):
@@ -48,7 +71,7 @@ def train(config: DictConfig, started: float) -> None:
     hydra = HydraConfig.get()
     sweep = hydra.mode == RunMode.MULTIRUN
     try:
-        _train(primitives(config), hydra.job.num if sweep else None, started)
+        _train(primitives(config), list(map(key_of, hydra.overrides.task)), hydra.job.num if sweep else None, started)
     except (UserError, OSError) as error:
         if sweep:  # Hydra goes on with the other jobs, and raises the first failure at the end
             job = " ".join(override.lstrip("+") for override in hydra.overrides.task)
@@ -56,8 +79,8 @@ def train(config: DictConfig, started: float) -> None:
         raise
 
 
-def _train(config: dict[str, Any], number: int | None, started: float) -> None:
-    """`number` is the job's place in its sweep, if it is in one."""
+def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> None:
+    """`typed` are the keys on the command line. `number` is the job's place in its sweep, if it is in one."""
     check_keys("", config, KEYS)
     check_range("seed", config["seed"], 0, 2**32 - 1, whole=True)
     check_choice("force", config["force"], (True, False))
@@ -77,7 +100,7 @@ def _train(config: dict[str, Any], number: int | None, started: float) -> None:
     from asc.training.run import Run
 
     check_trainer(config["trainer"])
-    members, settings = build_members(config, quiet=number is not None)
+    members, settings = build_members(config, typed, sweep=number is not None)
     settings |= {key: config[key] for key in ("data", "trainer", "seed")}
     settings["calibrate"] = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
     not_before = started if config["force"] else 0.0

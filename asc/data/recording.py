@@ -42,7 +42,7 @@ class Dataset:
         """A numbered fold, or with "all" every labelled recording and nothing to test."""
         if self.why_no_folds and fold != "all":
             raise UserError(self.why_no_folds)
-        check_choice("data.fold", fold, [*self.folds, "all"])
+        check_choice("data.fold", fold if type(fold) is int else str(fold), [*self.folds, "all"])  # True == 1.0 == 1
         if isinstance(fold, str):
             return Split([recording for recording in self.recordings if recording.label is not None], [])
         return self.folds[fold]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 
-from asc.errors import UserError, check_range
+from asc.errors import UserError, check_choice, check_range
 from asc.plugins import find_kind
 
 BUILT_IN = {
@@ -35,6 +35,7 @@ class FrontEnd(ABC):
     def __post_init__(self) -> None:
         check_range("features.sample_rate", self.sample_rate, 1000, 384_000, whole=True)
         check_range("features.slice_seconds", self.slice_seconds, 0.005, 60)
+        check_choice("features.normalise", self.normalise, (True, False))
 
     @abstractmethod
     def __call__(self, waveform: Tensor) -> Tensor:

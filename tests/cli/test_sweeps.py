@@ -125,3 +125,21 @@ def test_best_ends_with_one_model_of_everything(train, small, tmp_path):
         ("cnn", 6),
     ]
     assert asc.load(model).predict(tmp_path / "data/b/0-0.wav").label == "b"
+
+
+def test_an_experiment_takes_flags_repeated_keys_and_ranges_as_training_does(train, small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "experiments/experiment").mkdir(parents=True)
+    (tmp_path / "experiments/experiment/mine.yaml").write_text(
+        "{common: '', sweeps: [model=nmf], report: [], refit: true}"
+    )
+    own = ["seed=range(3,5)", "model.n_components=4,8", "data.fold=2", "output_dir=last"]
+    assert train("--config-dir", "experiments", "experiment=mine", *own, *small).status == 0
+    assert len(list(tmp_path.glob("last/nmf-*-fold2-*"))) == 4
+    assert [run.name[:-11] for run in tmp_path.glob("last/*foldall*")] == ["nmf-k4-foldall-seed3"]
+    assert (tmp_path / "last/report/report.json").exists()
+
+
+def test_an_experiment_on_data_without_folds_says_so_once(train, tmp_path, write_tones):
+    result = train("experiment=table1", f"data.root={write_tones(tmp_path / 'data', {'a': 1, 'b': 1})}")
+    assert (result.status, result.err.count("No fold can be made")) == (1, 1)

@@ -174,6 +174,11 @@ def test_a_comma_in_a_path_gets_the_quoting_that_works(train, tones, tmp_path):
     ("arguments", "message"),
     [
         ("data.fold=6", "1, 2, 3, 4, 5, all"),
+        ("data.fold=1.0", "1, 2, 3, 4, 5, all"),
+        ("logger=null", "Leave it out"),
+        ("output_dir=null", "Leave it out"),
+        ("features.normalise=flase", "True, False"),
+        ("experiment=best,table1", "once for each value"),
         ("model.n_components=0", "from 1 to 8192"),
         ("model.n_components=many", "whole number"),
         ("+data.flod=1", "Did you mean data.fold?"),
@@ -198,3 +203,15 @@ def test_a_mistake_gets_one_message(train, tones, arguments, message):
     assert (result.status, result.runs) == (1, [])
     assert result.err.startswith("Error: ")
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ("optimiser.epochs=3", "tnmf_as has no optimiser.epochs: ignored."),
+        ("-m model=best features=mel seed=0,1", "best has no model.n_components or features: ignored."),
+    ],
+)
+def test_a_setting_without_effect_is_named_once(train, tones, arguments, note):
+    result = train(f"data.root={tones}", *SMALL, *arguments.split())
+    assert (result.status, result.err.count(note)) == (0, 1)
