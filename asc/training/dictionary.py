@@ -1,5 +1,6 @@
 """The unsupervised dictionary that every NMF model starts from."""
 
+from collections import deque
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -48,7 +49,8 @@ class DictionaryRecipe:
         def compute() -> dict[str, Tensor]:
             sample = model.scaler(data.train.rows(data.draw(min(len(data.train), MOST_SLICES))))
             rounds = islice(factorise(sample, *problem), self.nmf_rounds)
-            *_, (dictionary, _) = tqdm(rounds, "nmf", self.nmf_rounds, leave=False, unit="round", disable=None)
+            shown = tqdm(rounds, "nmf", self.nmf_rounds, leave=False, unit="round", disable=None)
+            dictionary, _ = deque(shown, maxlen=1).pop()
             return {"dictionary": dictionary}
 
         model.nmf.load_state_dict(job.shared("nmf", [problem, self.nmf_rounds], compute))

@@ -1,10 +1,12 @@
 import os
 import resource
 import signal
+import weakref
 
 import pytest
 import torch
 
+import asc.training.dictionary
 from asc.models.saved import save_tensors
 from asc.training.progress import Progress
 
@@ -71,3 +73,16 @@ def test_a_write_that_does_not_fit_is_an_os_error_and_keeps_the_old_file(tmp_pat
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_earlier_rounds_of_nmf_are_not_kept(train, small, monkeypatch):
+    alive, counts, factorise = weakref.WeakValueDictionary(), [], asc.training.dictionary.factorise
+
+    def watched(*given):
+        for number, (dictionary, activations) in enumerate(factorise(*given)):
+            counts.append(len(alive))
+            yield alive.setdefault(number, dictionary.clone()), activations
+
+    monkeypatch.setattr(asc.training.dictionary, "factorise", watched)
+    assert train(*small, "model.nmf_rounds=10").status == 0
+    assert (len(counts), max(counts)) == (10, 1)
