@@ -30,6 +30,8 @@ KEYS = (
     "force",
 )
 
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def _each_note_once() -> Iterator[None]:
@@ -90,6 +92,8 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     tracking = build_tracking(config["logger"], group)
     dataset = open_dataset(data, cache_dir)
     split = choose_split(dataset, data)
+    if unheard := {each.label for each in split.test if each.label} - {each.label for each in split.train}:
+        log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
     if data["root"] is not None:
         data["root"] = str(as_path(data["root"]))
 

@@ -215,3 +215,14 @@ def test_a_mistake_gets_one_message(train, tones, arguments, message):
 def test_a_setting_without_effect_is_named_once(train, tones, arguments, note):
     result = train(f"data.root={tones}", *SMALL, *arguments.split())
     assert (result.status, result.err.count(note)) == (0, 1)
+
+
+def test_a_class_absent_from_training_keeps_its_column_and_is_named(train, tones, tmp_path):
+    clips = sorted(tones.glob("*/*.wav"))
+    sides = ["test" if clip.stem == "0-0" or clip.parent.name == "high" else "train" for clip in clips]
+    rows = [f"{clip},{clip.parent.name},{side}" for clip, side in zip(clips, sides, strict=True)]
+    (tmp_path / "meta.csv").write_text("\n".join(["path,label,split", *rows]))
+    result = train(f"data.root={tmp_path / 'meta.csv'}", *SMALL)
+    assert result.err == "Fold 1 tests classes that it never trains on: high.\n"
+    per_class = json.loads((result.runs[0] / "metrics.json").read_text())["per_class"]
+    assert per_class == {"high": 0, "low": 1, "middle": 1}
