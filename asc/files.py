@@ -1,7 +1,8 @@
-"""Writing files safely, and telling files apart."""
+"""Naming files, writing them safely, and telling them apart."""
 
 import csv
 import json
+import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
@@ -12,8 +13,17 @@ from typing import TextIO
 
 import xxhash
 
+from asc.errors import UserError
+
 # What a spreadsheet would run as a formula, behind any apostrophes. A signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-]?[\d.]+$)[=+\-@\t\r]")
+
+
+def typed_path(text: str | os.PathLike[str]) -> Path:
+    """A leading ~ is a home folder where one has that name, and otherwise part of the file's name."""
+    if text == "":  # as from an unset variable: it would stand for everything beneath the current folder
+        raise UserError("A path is empty. Name a file or a folder.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (never raises)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from asc.data.folds import validation_split
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError, check_choice, check_range
+from asc.files import typed_path
 from asc.tracking.settings import Tracking
 
 SPLIT_KEYS = ("name", "root", "fold", "channels", "frame_seconds", "decision_seconds", "validation")
@@ -22,7 +23,7 @@ def primitives(config: DictConfig) -> Any:
 
 
 def as_path(value: object) -> Path:
-    return Path(str(value)).expanduser().absolute()
+    return typed_path(str(value)).absolute()
 
 
 def check_keys(group: str, given: Collection[str], valid: Collection[str]) -> None:

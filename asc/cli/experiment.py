@@ -30,8 +30,9 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
 
     if dataset.folds or "data.fold=all" in own:
         folds = ",".join(map(str, dataset.folds))
-        for sweep in experiment["sweeps"]:
-            launch(["-m", *_overridden(f"data.fold={folds} {experiment['common']} {sweep}", own)])
+        presets = [f"data.fold={folds} {experiment['common']} {sweep}" for sweep in experiment["sweeps"]]
+        for sweep in _sweeps(presets, own):
+            launch(["-m", *sweep])
         if "data.fold=all" not in own:
             shared = [each for each in own if key_of(each).startswith(("logger", "cache_dir"))]
             runs = next((each for each in reversed(own) if key_of(each) == "output_dir"), f"={config['output_dir']}")
@@ -45,6 +46,22 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
         single = [swept_over(each)[0] for each in own]
         single = [each for each in single if not key_of(each).startswith(("hydra", "data.fold", "data.validation"))]
         launch(_overridden(f"data.fold=all {experiment['common']} {experiment['sweeps'][0]}", single))
+
+
+def _sweeps(presets: list[str], own: list[str]) -> list[list[str]]:
+    """Where the user names some of the table's models, each runs only in the sweeps that it belongs to."""
+    wanted, listed = _models(own), [_models(_overridden(preset, [])) for preset in presets]
+    if not wanted or not set(wanted) <= set().union(*listed):
+        return [_overridden(preset, own) for preset in presets]
+    rest = [each for each in own if key_of(each) != "model"]
+    chosen = [",".join(name for name in names if name in wanted) for names in listed]
+    return [
+        _overridden(preset, [f"model={names}", *rest]) for preset, names in zip(presets, chosen, strict=True) if names
+    ]
+
+
+def _models(overrides: list[str]) -> list[str]:
+    return [name for each in overrides if key_of(each) == "model" for name in each.partition("=")[2].split(",")]
 
 
 def _overridden(preset: str, own: list[str]) -> list[str]:

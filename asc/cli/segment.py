@@ -8,8 +8,8 @@ from typing import TextIO
 from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table, printable
 from asc.cli.using import check_outputs, load, new_parser, only_one, opened, split_paths
 from asc.errors import UserError
+from asc.files import typed_path
 from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
-from asc.inference.typed_paths import as_path
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 SETTINGS = {
@@ -29,8 +29,12 @@ def main(arguments: list[str]) -> None:
         choices=[*FORMATS, "audacity"],
         help="default: by the output's suffix (.txt is audacity), or a table",
     )
-    parser.add_argument("--picture", type=as_path, metavar="FILE", help=f"also draw it: {', '.join(PICTURE_SUFFIXES)}")
-    parser.add_argument("--reference", type=as_path, metavar="FILE", help="score it by Audacity labels or a manifest")
+    parser.add_argument(
+        "--picture", type=typed_path, metavar="FILE", help=f"also draw it: {', '.join(PICTURE_SUFFIXES)}"
+    )
+    parser.add_argument(
+        "--reference", type=typed_path, metavar="FILE", help="score it by Audacity labels or a manifest"
+    )
     for name, default in asdict(Settings()).items():
         unit, purpose = SETTINGS[name]
         flag = f"--{name.replace('_', '-')}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from asc.cli.records import printable
 from asc.errors import UserError
-from asc.inference.typed_paths import as_path
+from asc.files import typed_path
 
 if TYPE_CHECKING:
     from asc.inference.predictor import Predictor
@@ -22,11 +22,11 @@ def new_parser(command: str, description: str, recordings: str, output: str) -> 
     parser.add_argument(
         "paths",
         nargs="+",
-        type=as_path,
+        type=typed_path,
         metavar="PATH",
         help="the models (run folders, model files or folders of runs; several are fused), then the audio",
     )
-    parser.add_argument("-o", "--output", type=as_path, metavar="FILE", help=output)
+    parser.add_argument("-o", "--output", type=typed_path, metavar="FILE", help=output)
     parser.add_argument("--force", action="store_true", help="replace files that exist")
     return parser
 

@@ -31,7 +31,7 @@ _READER_BY_MARK: dict[str, Callable[[Path], Dataset]] = {
 
 def read_dataset(root: Path) -> Dataset:
     """The dataset in a folder, or in a manifest file."""
-    root = root.expanduser().absolute()
+    root = root.absolute()
     try:
         if root.is_dir():
             return _read_folder(unwrap(root))

@@ -25,7 +25,7 @@ def published(root: Path | None, cache_dir: Path, name: str) -> Dataset:
     """A named dataset: read from `root` if that holds data, else downloaded into it, or beneath `cache_dir`."""
     releases = read_releases()
     check_choice("data.name", name, sorted({*releases, "esc10"}))
-    parent = (root or cache_dir / "datasets").expanduser().absolute()
+    parent = (root or cache_dir / "datasets").absolute()
     if name == "tut2017_eval":
         return _with_evaluation_set(parent, releases["tut2017"], releases["tut2017_eval"])
     release = releases["esc50" if name == "esc10" else name]

@@ -3,6 +3,7 @@
 An entry is a checksum, a line of JSON and float32 values. It appears whole or not at all, and a damaged one is redone.
 """
 
+import inspect
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +32,8 @@ class Entry(NamedTuple):
 
 def load_entries(recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path) -> list[Entry]:
     """One entry a recording. Every file that cannot be used is named in one error."""
-    folder = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe())[:16]}"
+    source = content_digest(Path(inspect.getfile(type(extractor.front_end))))
+    folder = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
     paths = [folder / digest(identity(item.path), item.onset, item.offset) for item in recordings]
     entries = {index: entry for index, path in enumerate(paths) if (entry := _read(path))}
     missing = [index for index in range(len(paths)) if index not in entries]

@@ -26,7 +26,7 @@ class FrontEnd(ABC):
     """Turns a waveform into slices. It holds nothing fitted, and its fields are primitives."""
 
     kind: ClassVar[str]
-    version: ClassVar[int] = 1  # raise it when the same fields give other numbers: it keys the cache
+    version: ClassVar[int] = 1  # raise it when the same fields give other numbers: it keys the cache and model files
 
     sample_rate: int
     slice_seconds: float

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from asc.errors import UserError, listing
+from asc.files import typed_path
 from asc.inference.embedding import Embedding, embed_each
 from asc.inference.explaining import Explanation, explain
 from asc.inference.fusion import Fusion
@@ -16,7 +17,6 @@ from asc.inference.model_files import model_files
 from asc.inference.segmenting import segment
 from asc.inference.sources import Audio, Source, gather, is_one
 from asc.inference.timeline import Segment, Settings
-from asc.inference.typed_paths import as_path
 from asc.models.saved import TrainedModel, load_models
 
 
@@ -34,7 +34,7 @@ class Predictor:
     @classmethod
     def load(cls, paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> "Predictor":
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        files = model_files([as_path(path) for path in listed])
+        files = model_files([typed_path(path) for path in listed])
         runs = [load_models(file) for file in files]
         total = sum(map(len, runs))
         # Files weigh equally, as in a report's fusion, however many members each holds.

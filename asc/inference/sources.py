@@ -13,7 +13,7 @@ from asc.audio import BLOCK_VALUES, SPECTROGRAM_SUFFIX, Stream, check_limits, ch
 from asc.data.paths import find_recordings
 from asc.errors import UserError
 from asc.features.extractor import Extractor, check_spectrogram, magnitudes
-from asc.inference.typed_paths import as_path
+from asc.files import typed_path
 
 Audio = str | os.PathLike[str] | np.ndarray | Tensor
 
@@ -70,7 +70,7 @@ def _as_floats(samples: np.ndarray) -> np.ndarray:
 def is_one(audio: Audio | Iterable[Audio]) -> bool:
     """Whether this is a single recording, and not a folder or a list."""
     if isinstance(audio, str | os.PathLike):
-        return not as_path(audio).is_dir()
+        return not typed_path(audio).is_dir()
     return isinstance(audio, np.ndarray | Tensor)
 
 
@@ -84,7 +84,7 @@ def gather(audio: Audio | Iterable[Audio], sample_rate: float | None, extractor:
         if isinstance(item, np.ndarray):
             sources.append(Source("the array" if alone else f"array {number}", item, sample_rate))
         elif isinstance(item, str | os.PathLike):
-            path = as_path(item)
+            path = typed_path(item)
             sources += [Source(str(file), file) for file in (_files_in(path, extractor) if path.is_dir() else [path])]
         else:
             raise UserError(f"A {type(item).__name__} is not audio. Give a path, a NumPy array or a tensor.")

@@ -143,3 +143,13 @@ def test_an_experiment_takes_flags_repeated_keys_and_ranges_as_training_does(tra
 def test_an_experiment_on_data_without_folds_says_so_once(train, tmp_path, write_tones):
     result = train("experiment=table1", f"data.root={write_tones(tmp_path / 'data', {'a': 1, 'b': 1})}")
     assert (result.status, result.err.count("No fold can be made")) == (1, 1)
+
+
+def test_naming_a_model_keeps_its_own_rows_of_a_table(train, small):
+    result = train("experiment=table1", "model=dnn_cqt", "seed=0", "data.fold=1", *small)
+    (run,) = result.runs  # not also with the baseline's optimiser, or in stereo
+    assert "name: sgd" in (run / "config.yaml").read_text()
+
+
+def test_a_name_that_starts_with_a_tilde_is_no_home_folder(train):
+    assert "~nobody-here" in train("data.root=~nobody-here/clips").err
