@@ -18,6 +18,8 @@ from asc.training.dictionary import DictionaryRecipe
 from asc.training.job import Job
 from asc.training.supervised import step_scores
 
+PAPERS_LEAST_COMPONENTS = 256
+
 
 @dataclass(frozen=True, kw_only=True)
 class NMFRecipe(DictionaryRecipe):
@@ -97,7 +99,8 @@ class LogisticNMF(LightningModule):
 class TaskDrivenNMF(LogisticNMF):
     """Each epoch refits the classifier, then takes projected steps on the dictionary. With scaling it is TNMF-AS.
 
-    The step is rate * min(1, t0 / t), with t0 a tenth of all steps.
+    The step is rate * min(1, t0 / t), with t0 a tenth of all steps. In a dictionary smaller than the paper's each atom
+    serves more slices, and its rate would diverge, so there the step is scaled by K / 256.
     """
 
     recipe: TNMFRecipe
@@ -107,7 +110,8 @@ class TaskDrivenNMF(LogisticNMF):
         self.automatic_optimization = True
 
     def configure_optimizers(self) -> Any:
-        optimiser = ProjectedSGD(self.model.nmf.dictionary, self.recipe.rate)
+        rate = self.recipe.rate * min(1, self.recipe.n_components / PAPERS_LEAST_COMPONENTS)
+        optimiser = ProjectedSGD(self.model.nmf.dictionary, rate)
         tenth = self.trainer.estimated_stepping_batches / 10
         decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: min(1, tenth / (done + 1)))
         return [optimiser], [{"scheduler": decay, "interval": "step"}]

@@ -10,7 +10,7 @@ from asc.training.datamodule import Batches, SliceDataModule
 from asc.training.job import Job
 from asc.training.tnmf import TNMFRecipe
 
-L1, NU, RHO, STEPS, BATCHES = 0.2, 10.0, 0.01, 10, 15
+L1, NU, RHO, STEPS, BATCHES = 0.2, 10.0, 0.5, 10, 15
 
 
 def admm(v, W):
@@ -42,7 +42,7 @@ def algorithm_1(V, y, W, epochs, scaling):
             scores = (Hb - m) / (variance + epsilon).sqrt() @ A.T + bias
             loss = sum(row.logsumexp(0) - row[label] for row, label in zip(scores, y[batch], strict=True))
             t += 1
-            step = RHO * min(1, B * len(epochs) / 10 / t)
+            step = RHO * W.shape[1] / 256 * min(1, B * len(epochs) / 10 / t)
             W = (W - step * torch.autograd.grad(loss, W)[0]).detach().clamp(min=0)
             W = W / W.norm(dim=0)
     return W, A, (torch.stack([admm(v, W) for v in V]) - m) / (variance + epsilon).sqrt() @ A.T + bias
