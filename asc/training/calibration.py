@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from asc.data.folds import validation_split
 from asc.errors import UserError
@@ -32,14 +33,15 @@ def calibrated(models: Sequence[TrainedModel], ensemble: Ensemble, job: Job) -> 
 
 
 def best_temperature(predictions: Predictions) -> float:
-    """The divisor of the log-probabilities with the lowest log loss.
+    """The divisor of the log-probabilities with the lowest Brier score. A few wild clips would decide the log loss.
 
     As in Platt's scaling, a share of 1 / (clips + 2) goes to each clip's runner-up, so that a few clips
     without a mistake do not make the model certain.
     """
     scores, labels = predictions.log_probabilities, predictions.label_numbers
     rows, doubt = np.arange(len(labels)), 1 / (len(labels) + 2)
-    rival = np.where(np.arange(scores.shape[1]) == labels[:, None], -np.inf, scores).max(1)
-    aimed = (1 - doubt) * scores[rows, labels] + doubt * rival
-    losses = [(np.logaddexp.reduce(scores / each, axis=1) - aimed / each).mean() for each in TEMPERATURES]
+    aimed = np.zeros_like(scores)
+    aimed[rows, labels] = 1 - doubt
+    aimed[rows, np.where(aimed > 0, -np.inf, scores).argmax(1)] = doubt
+    losses = [np.square(softmax(scores / each, axis=1) - aimed).sum() for each in TEMPERATURES]
     return float(TEMPERATURES[np.argmin(losses)])

@@ -8,7 +8,7 @@ import soundfile
 
 from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
-from asc.models.saved import TrainedModel
+from asc.models.saved import save_models
 from asc.tracking.connection import PATIENCE
 
 
@@ -21,16 +21,16 @@ def sweep(tmp_path_factory, isolated):
         (home / "noise" / label).mkdir(parents=True)
         for clip in range(20):
             soundfile.write(home / "noise" / label / f"{clip}.wav", 0.1 * noise.normal(size=4000), 8000)
-    faults, save = [OSError("No space left on device")], TrainedModel.save
+    faults = [OSError("No space left on device")]
 
-    def save_unless_first(model, path):
+    def save_unless_first(models, path):
         if faults:
             raise faults.pop()
-        save(model, path)
+        save_models(models, path)
 
     common = [f"data.root={home / 'noise'}", f"cache_dir={home / 'cache'}", "features=mel", "logger=wandb"]
     common += ["model.n_components=4", "trainer.max_epochs=2", f"output_dir={home / 'runs'}"]
-    with patch.object(TrainedModel, "save", autospec=True, side_effect=save_unless_first):
+    with patch("asc.training.run.save_models", save_unless_first):
         assert main(["train", "-m", "model=dnn_m", "optimiser.rate=0.001,0.002", *common]) == 1
     assert main(["train", "model=tnmf_as", "logger.upload_audio=true", "data.decision_seconds=0.5", *common]) == 0
     failed, fine = sorted((home / "runs").glob("dnn_m*"), key=lambda folder: (folder / "metrics.json").exists())
