@@ -63,10 +63,14 @@ def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
     return build("data", data, SPLIT_KEYS, root=root, cache_dir=cache_dir)
 
 
-def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
-    check_choice("data.validation", data["validation"], (True, False))
+def check_decision_seconds(data: dict[str, Any]) -> None:
     if data["decision_seconds"] is not None:
         check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
+
+
+def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
+    check_choice("data.validation", data["validation"], (True, False))
+    check_decision_seconds(data)
     if not data["validation"]:
         return dataset.split(data["fold"])
     if hasattr(dataset, "validation_split"):  # a generated corpus holds out sources, not clips

@@ -5,6 +5,7 @@ from tempfile import TemporaryFile
 from asc.cli.records import path_text
 from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
 from asc.errors import UserError
+from asc.files import atomic, print_csv
 
 
 def main(arguments: list[str]) -> int:
@@ -21,7 +22,6 @@ def main(arguments: list[str]) -> int:
     models, recordings = split_paths(options.paths)
     check_outputs([options.output], [*models, *recordings], options.force)
 
-    from asc.files import atomic, print_csv
     from asc.inference.embedding import embed_each
     from asc.inference.embedding_files import Spool
     from asc.inference.sources import gather

@@ -5,10 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from asc.cli.build import as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
+from asc.cli.build import (
+    as_path,
+    build_tracking,
+    check_decision_seconds,
+    check_keys,
+    choose_split,
+    open_dataset,
+    primitives,
+)
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
 from asc.data.recording import Dataset, Recording
-from asc.errors import UserError, check_choice, check_range
+from asc.errors import UserError, check_choice
 from asc.evaluation.report import own_results, write_report
 from asc.evaluation.stored import Result, StoredRun, find_runs
 from asc.evaluation.systems import dataset_name
@@ -73,8 +81,7 @@ def _score_on(
     name = dataset_name(data["name"], root)
     if data["fold"] in (None, "all"):
         check_choice("data.validation without data.fold", data["validation"], [False])
-        if data["decision_seconds"] is not None:
-            check_range("data.decision_seconds", data["decision_seconds"], 0.01, 3600)
+        check_decision_seconds(data)
         recordings = _all_there_is_to_test(dataset)
     else:
         recordings = choose_split(dataset, data).test

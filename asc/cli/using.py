@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from asc.cli.records import printable
 from asc.errors import UserError
-from asc.files import typed_path
+from asc.files import atomic, typed_path
 
 if TYPE_CHECKING:
     from asc.inference.predictor import Predictor
@@ -83,8 +83,6 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None],
 @contextmanager
 def opened(output: Path | None) -> Iterator[TextIO]:
     """The file, which appears only once it is whole, or else standard output."""
-    from asc.files import atomic
-
     if output is None:
         yield sys.stdout
     else:

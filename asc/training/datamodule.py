@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ class SliceDataModule(LightningDataModule):
     def n_features(self) -> int:
         return self.train.values.shape[1]
 
+    @cached_property
     def fingerprints(self) -> tuple[str, str]:
         """Digests of the training and of the test recordings: names, labels and bytes."""
         facts = [

@@ -49,7 +49,7 @@ class Ensemble:
     def fit(self, job: Job, decision_seconds: float | None) -> list[TrainedModel]:
         models = []
         for member, data in zip(self.members, self.data, strict=True):
-            fingerprint = digest(data.fingerprints()[0], self.source, data.classes, member.extractor.describe())
+            fingerprint = digest(data.fingerprints[0], self.source, data.classes, member.extractor.describe())
             prefix = job.prefix + f"{member.name} " * (len(self.members) > 1)
             torch.manual_seed(job.seed)
             classifier = member.recipe.fit(data, replace(job, fingerprint=fingerprint, prefix=prefix))

@@ -76,7 +76,7 @@ class Run:
         return folder, True
 
     def _facts(self, ensemble: Ensemble) -> dict[str, Any]:
-        train, test = ensemble.data[0].fingerprints()
+        train, test = ensemble.data[0].fingerprints
         return {
             "name": self.settings["model"]["name"],
             "fold": self.settings["data"]["fold"],
