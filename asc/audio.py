@@ -204,12 +204,18 @@ def _read_blocks(file: soundfile.SoundFile, path: Path, onset: float, offset: fl
                 file.read(lead, dtype="float32")
             for position in range(start, stop, step):
                 wanted = min(step, stop - position)
-                block = file.read(wanted, dtype="float32", always_2d=True)
+                block = _read_floats(file, wanted)
                 if len(block) < wanted:
                     raise UserError(f"{path}: {CUT_OFF}")
                 yield (block if file.subtype.startswith("PCM") else check_samples(path, block)).T
         except soundfile.LibsndfileError as error:
             raise _unreadable(path, error.error_string) from error
+
+
+def _read_floats(file: soundfile.SoundFile, count: int) -> np.ndarray:
+    if file.subtype == "PCM_16":  # the usual kind, which libsndfile converts five times more slowly than NumPy
+        return file.read(count, dtype="int16", always_2d=True) * np.float32(2**-15)
+    return file.read(count, dtype="float32", always_2d=True)
 
 
 def _open_with_ffmpeg(path: Path, onset: float, offset: float | None) -> Stream:

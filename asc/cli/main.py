@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 
+from asc.cli.process import tune_process
 from asc.errors import UserError
 
 COMMANDS = {
@@ -32,6 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         if command not in COMMANDS:
             raise UserError(f"'{command}' is not a command. Choose from: {', '.join(COMMANDS)}.")
+        tune_process()
         return import_module(f"asc.cli.{command}").main(rest) or 0
     except BrokenPipeError:  # as in `asc predict ... | head`
         return 141

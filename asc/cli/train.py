@@ -1,5 +1,6 @@
 """`asc train`: one run, a sweep, or an experiment's sweeps."""
 
+import gc
 import logging
 import sys
 import time
@@ -14,6 +15,7 @@ from omegaconf import DictConfig
 
 from asc.cli.build import as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
 from asc.cli.hydra_app import key_of, run_hydra
+from asc.cli.process import tune_process
 from asc.errors import UserError, check_choice, check_range
 
 KEYS = (
@@ -70,6 +72,7 @@ def launch(arguments: list[str], started: float) -> None:
 
 
 def train(config: DictConfig, started: float) -> None:
+    tune_process()  # a launcher's worker does not pass through `asc`
     hydra = HydraConfig.get()
     sweep = hydra.mode == RunMode.MULTIRUN
     try:
@@ -79,6 +82,9 @@ def train(config: DictConfig, started: float) -> None:
             job = " ".join(override.lstrip("+") for override in hydra.overrides.task)
             print(f"Failed: {job}: {str(error).splitlines()[0]}", file=sys.stderr)
         raise
+    finally:
+        if sweep:
+            gc.collect(1)  # a Trainer and its module refer to each other, and hold the job's slices
 
 
 def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> None:

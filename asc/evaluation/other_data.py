@@ -12,7 +12,7 @@ from asc.evaluation.run_folder import TAGS
 from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
-from asc.features.cache import load_entries
+from asc.features.cache import load_slices
 from asc.features.extractor import Extractor
 from asc.features.slices import Slices
 from asc.files import digest
@@ -35,7 +35,7 @@ def score_models(
                     _check_settings(run, model, data)
                     _check_labels(run, model, recordings)
                     if model.extractor not in extracted:
-                        extracted[model.extractor] = _extract(recordings, model.extractor, cache_dir)
+                        extracted[model.extractor] = load_slices(recordings, model.extractor, cache_dir)
                     slices, contents = extracted[model.extractor]
                     _check_unseen(run, model, recordings, contents)
                     _check_bands(run, model, slices)
@@ -48,12 +48,6 @@ def score_models(
                 results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, digest(contents))
                 bar.update()
     return [(run, results[run.folder]) for run in runs]
-
-
-def _extract(recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path) -> tuple[Slices, list[str]]:
-    entries = load_entries(recordings, extractor, cache_dir)
-    slices = Slices.of([entry.windows for entry in entries], extractor.front_end.slice_seconds)
-    return slices, [entry.content for entry in entries]
 
 
 def _check_bands(run: StoredRun, model: TrainedModel, slices: Slices) -> None:

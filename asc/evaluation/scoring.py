@@ -34,7 +34,7 @@ def check_scores(model: TrainedModel, scores: Tensor) -> None:
 def _predict(
     model: TrainedModel, slices: Slices, recordings: Sequence[Recording], block_seconds: float | None
 ) -> tuple[Predictions, list[Recording]]:
-    scores = model.classifier.log_probabilities(slices)
+    scores = model.classifier.log_probabilities(slices).cpu()
     check_scores(model, scores)
     decisions = decide(scores, slices, model.temperature, block_seconds)
     sources = [recordings[index] for index in decisions.recording.tolist()]

@@ -1,95 +1,166 @@
 """Each recording's slices, computed once and shared by every fold, seed and job.
 
-An entry is a checksum, a line of JSON and float32 values. It appears whole or not at all, and a damaged one is redone.
+Recordings of one folder are computed and stored together, in packs: short clips cost little more than their sound.
+A pack appears whole or not at all, and a damaged one is redone.
 """
 
 import inspect
-import json
-from collections import Counter
-from collections.abc import Sequence
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-import xxhash
 from tqdm import tqdm
 
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
-from asc.features.extractor import Extractor
-from asc.features.slices import Window
-from asc.features.workers import Workers
-from asc.files import atomic, content_digest, digest, identity
+from asc.features.extractor import BATCH_SAMPLES, CPU, Excerpt, Extractor
+from asc.features.packs import Damaged, Entry, pack_path, read_entries, read_values, write_pack
+from asc.features.slices import Slices, Window
+from asc.features.workers import Workers, batches
+from asc.files import content_digest, digest, identity
+from asc.memory import check_memory
 
-CHECKSUM_BYTES = 8
+PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
+LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the recordings in a pack
+BYTES_A_SECOND = 100_000  # of a stretch of a longer file
+ATTEMPTS = 3
 
 
-class Entry(NamedTuple):
-    content: str  # the digest of the file's bytes
-    windows: list[Window]
+class Place(NamedTuple):
+    folder: Path  # of the packs that may hold a recording
+    key: str
 
 
-def load_entries(recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path) -> list[Entry]:
-    """One entry a recording. Every file that cannot be used is named in one error."""
+Found = dict[Place, tuple[Path, Entry]]
+
+
+def load_slices(
+    recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
+) -> tuple[Slices, list[str]]:
+    """The slices, on `device`, and the digest of each file's bytes. One error names every file that cannot be used."""
     source = content_digest(Path(inspect.getfile(type(extractor.front_end))))
-    folder = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
-    paths = [folder / digest(identity(item.path), item.onset, item.offset) for item in recordings]
-    entries = {index: entry for index, path in enumerate(paths) if (entry := _read(path))}
-    missing = [index for index in range(len(paths)) if index not in entries]
-    faults = []
+    root = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
+    places = list(_places(recordings, root))
+    for _ in range(ATTEMPTS):
+        found = _find(places)
+        if missing := {place: each for place, each in zip(places, recordings, strict=True) if place not in found}:
+            _fill(missing, extractor, device)
+            found = _find(places)
+        with suppress(Damaged):  # such packs are gone now, and the next round makes them again
+            if all(place in found for place in places):
+                located = [found[place] for place in places]
+                entries = [entry for _, entry in located]
+                _check_bands(recordings, entries)
+                values, layouts = _gather(located).to(device), [entry.layout for entry in entries]
+                slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
+                return slices, [entry.content for entry in entries]
+    raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
 
-    def fill(index: int) -> None:
+
+def _places(recordings: Sequence[Recording], root: Path) -> Iterator[Place]:
+    folder_for = cache(lambda parent: root / digest(parent)[:16])
+    for each in recordings:
+        path, *state = identity(each.path)
+        parent, _, name = path.rpartition(os.sep)
+        yield Place(folder_for(parent), f"{name}/{state}/{each.onset}/{each.offset}")
+
+
+def _find(places: Sequence[Place]) -> Found:
+    found = {}
+    for folder in {place.folder for place in places}:
+        for path in sorted(folder.glob("[!.]*.pack")):
+            try:
+                found.update({Place(folder, key): (path, entry) for key, entry in read_entries(path).items()})
+            except Damaged:
+                path.unlink(missing_ok=True)
+    return found
+
+
+def _gather(located: Sequence[tuple[Path, Entry]]) -> torch.Tensor:
+    """One matrix of the entries' rows. Only one pack at a time is held beside it."""
+    by_pack, end = defaultdict(list), 0
+    for path, entry in located:
+        by_pack[path].append((entry, end))
+        end += entry.n_rows * entry.n_features
+    check_memory(4 * end, "The slices of these recordings", "Use fewer recordings, or longer features.slice_seconds.")
+    values, whole = np.empty(end, np.float32), True
+    for path, entries in by_pack.items():
         try:
-            entries[index] = _read(paths[index]) or _compute(recordings[index], extractor, paths[index])
-        except UserError as error:
-            faults.append(str(error))
-
-    if missing:
-        # Jobs that share a cold cache go through it in different orders, and so split the work.
-        np.random.default_rng().shuffle(missing)
-        with Workers() as workers:
-            filled = workers.map(fill, missing, ahead=len(missing))
-            for _ in tqdm(filled, "Features", len(missing), leave=False, unit="file", disable=None):
-                pass
-    if faults:
-        raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(set(faults)))}")
-    ordered = [entries[index] for index in range(len(paths))]
-    _check_bands(recordings, ordered)
-    return ordered
+            stored = read_values(path)
+        except Damaged:
+            path.unlink(missing_ok=True)
+            whole = False
+            continue
+        for (_, start, n_rows, n_features, _), position in entries:
+            values[position : position + n_rows * n_features] = stored[start : start + n_rows * n_features]
+    if not whole:
+        raise Damaged
+    return torch.from_numpy(values).view(-1, located[0][1].n_features)
 
 
 def _check_bands(recordings: Sequence[Recording], entries: Sequence[Entry]) -> None:
-    bands = [entry.windows[0].values.shape[2] for entry in entries]
+    bands = [entry.n_features for entry in entries]
     if len(counts := Counter(bands)) > 1:
         usual = counts.most_common(1)[0][0]
         odd = (f"{item.path}: {count}" for item, count in zip(recordings, bands, strict=True) if count != usual)
         raise UserError(f"Most spectrograms have {usual} bands. Save these as bands x frames too:{listing(odd)}")
 
 
-def _compute(recording: Recording, extractor: Extractor, path: Path) -> Entry:
-    windows = list(extractor.windows(extractor.open(recording.path, recording.onset, recording.offset)))
-    entry = Entry(content_digest(recording.path), windows)
-    header = json.dumps([entry.content, [(onset, seconds, values.shape) for onset, seconds, values in windows]])
-    aligned = header.encode().ljust(len(header) // 4 * 4 + 7) + b"\n"
-    body = b"".join([aligned, *(window.values.numpy().tobytes() for window in windows)])
-    with atomic(path) as partial:
-        partial.write_bytes(xxhash.xxh3_64_digest(body) + body)
-    return entry
+def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torch.device) -> None:
+    by_folder: dict[Path, list[tuple[str, Recording]]] = defaultdict(list)
+    for (folder, key), recording in missing.items():
+        by_folder[folder].append((key, recording))
+    # Jobs that share a cold cache form the same packs, go through them in different orders, and so split the work.
+    packs = [
+        (folder, dict(pack))
+        for folder, own in by_folder.items()
+        for pack in batches(sorted(own), lambda pair: _weight(pair[1]), PACK_BYTES)
+    ]
+    shuffled = [packs[index] for index in np.random.default_rng().permutation(len(packs))]
+    faults = set()
+    with Workers() as workers, tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None) as bar:
+        made = workers.map(lambda pack: _make_pack(pack[0], pack[1], extractor, device), shuffled, ahead=len(packs))
+        for (_, recordings), own_faults in zip(shuffled, made, strict=True):
+            faults.update(own_faults)
+            bar.update(len(recordings))
+    if faults:
+        raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(faults))}")
 
 
-def _read(path: Path) -> Entry | None:
-    try:
-        stored = bytearray(path.read_bytes())
-    except FileNotFoundError:
-        return None
-    if xxhash.xxh3_64_digest(memoryview(stored)[CHECKSUM_BYTES:]) != stored[:CHECKSUM_BYTES]:
-        return None
-    position = stored.index(b"\n", CHECKSUM_BYTES) + 1
-    content, layout = json.loads(stored[CHECKSUM_BYTES:position])
-    windows = []
-    for onset, seconds, shape in layout:
-        values = np.ndarray(shape, np.float32, stored, position)
-        windows.append(Window(onset, seconds, torch.from_numpy(values)))
-        position += values.nbytes
-    return Entry(content, windows)
+def _weight(recording: Recording) -> float:
+    if recording.offset is None:
+        return max(LEAST_FILE_BYTES, recording.path.stat().st_size)
+    return max(LEAST_FILE_BYTES, (recording.offset - recording.onset) * BYTES_A_SECOND)
+
+
+def _make_pack(
+    folder: Path, recordings: Mapping[str, Recording], extractor: Extractor, device: torch.device
+) -> list[str]:
+    """Store the recordings that can be used, and return the faults of the others."""
+    if pack_path(folder, list(recordings)).exists():
+        return []
+    contents, faults = {}, []
+
+    def excerpts() -> Iterator[tuple[str, Excerpt]]:
+        for key, each in recordings.items():
+            try:
+                for excerpt in extractor.cut(extractor.open(each.path, each.onset, each.offset)):
+                    yield key, excerpt
+                contents[key] = content_digest(each.path)
+            except UserError as error:
+                faults.append(str(error))
+
+    windows: dict[str, list[Window]] = defaultdict(list)
+    for batch in batches(excerpts(), lambda pair: pair[1].samples.size, BATCH_SAMPLES):
+        keys, own = zip(*batch, strict=True)
+        for key, window in zip(keys, extractor.transform(own, device), strict=True):
+            windows[key].append(window)
+    if contents:
+        write_pack(folder, {key: (content, windows[key]) for key, content in contents.items()})
+    return faults

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchaudio.functional import create_dct
@@ -47,34 +48,27 @@ class Conventional(Framed):
     ]
 
     def __call__(self, waveform: Tensor) -> Tensor:
-        return self._with_bands(waveform)[:, N_BANDS:].contiguous()
+        return self._with_bands(waveform)[..., N_BANDS:].contiguous()
 
     def _with_bands(self, waveform: Tensor) -> Tensor:
         frames = self.frames(waveform)
-        windowed = frames * self.window
+        windowed = self.windowed(frames)
         power = self.power(windowed)
         bands = self.log_mel(power)
-        negative = frames.numpy() < 0
-        predictor, reflections = lpc.linear_prediction(windowed.numpy(), LPC_ORDER)
-        chroma = power @ self._pitch_classes
-        columns = [
-            bands,
-            torch.from_numpy((negative[:, 1:] != negative[:, :-1]).sum(1)) / self.size,
-            (frames.square().mean(1) + ENERGY_FLOOR).log(),
-            bands @ self._dct,
-            torch.from_numpy(lpc.line_spectral_pairs(reflections)).float(),
-            torch.from_numpy(lpc.cepstrum(predictor, N_CEPSTRA)).float(),
-            *self._flux_spread_centroid(power.sqrt()),
-            chroma.amax(1) / (chroma.sum(1) + POWER_FLOOR),
-        ]
-        return torch.column_stack(columns)
+        signs = frames.sign().clamp_(max=0)  # floats: operations on booleans are not vectorised
+        chroma = power @ self._pitch_classes.to(power)
+        crossings = signs.diff().abs_().sum(-1) / self.size
+        energy = (frames.square().mean(-1) + ENERGY_FLOOR).log()
+        spectral = [*self._flux_spread_centroid(power.sqrt()), chroma.amax(-1) / (chroma.sum(-1) + POWER_FLOOR)]
+        levels, cepstra = torch.stack([crossings, energy], dim=-1), bands @ self._dct.to(bands)
+        return torch.cat([bands, levels, cepstra, _lsp_and_lpcc(windowed), torch.stack(spectral, dim=-1)], dim=-1)
 
     def _flux_spread_centroid(self, magnitudes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        unit = torch.nn.functional.normalize(magnitudes)
-        flux = unit.diff(dim=0, prepend=unit[:1]).norm(dim=1)
-        total = magnitudes.sum(1) + TINY
-        centroid = magnitudes @ self._bin_hz / total
-        variance = ((self._bin_hz - centroid[:, None]).square_() * magnitudes).sum(1) / total
+        unit, hertz = torch.nn.functional.normalize(magnitudes, dim=-1), self._bin_hz.to(magnitudes)
+        flux = unit.diff(dim=-2, prepend=unit[..., :1, :]).norm(dim=-1)
+        total = magnitudes.sum(-1) + TINY
+        centroid = magnitudes @ hertz / total
+        variance = ((hertz - centroid[..., None]).square_() * magnitudes).sum(-1) / total
         return flux, variance.sqrt(), centroid
 
     @cached_property
@@ -91,6 +85,13 @@ class Conventional(Framed):
         heard = self._bin_hz.clamp(*CHROMA_HZ)
         nearest = (12 * (heard / 440).log2()).round().long() % 12
         return torch.eye(12)[nearest] * (heard == self._bin_hz)[:, None]
+
+
+def _lsp_and_lpcc(windowed: Tensor) -> Tensor:
+    """These recursions run in float64 on the CPU, whatever the device."""
+    predictor, reflections = lpc.linear_prediction(windowed.flatten(0, -2).numpy(force=True), LPC_ORDER)
+    columns = np.hstack([lpc.line_spectral_pairs(reflections), lpc.cepstrum(predictor, N_CEPSTRA)])
+    return torch.from_numpy(columns).to(windowed).unflatten(0, windowed.shape[:-1])
 
 
 @dataclass(frozen=True)

@@ -82,30 +82,31 @@ class CQT(Spectral):
         return octaves
 
     def magnitudes(self, waveform: Tensor) -> Tensor:
-        n_frames = (len(waveform) - 1) // self.hop + 1
-        parts = [self._long_bins(waveform, n_frames).T] if len(self._long[0]) else []
+        n_frames = (waveform.shape[-1] - 1) // self.hop + 1
+        parts = [self._long_bins(waveform, n_frames).mT] if len(self._long[0]) else []
         half = LONGEST_SHORT_KERNEL // 2
         padded = pad(waveform, (half, half))
         for kernels in self.constants.values():
             width = kernels.shape[1]
-            frames = padded[half - width // 2 :].unfold(0, width, self.hop)[:n_frames]
-            parts.append(magnitude(*linear(frames, kernels).chunk(2, dim=1)))
-        return torch.cat(parts, dim=1).T
+            frames = padded[..., half - width // 2 :].unfold(-1, width, self.hop)[..., :n_frames, :]
+            parts.append(magnitude(*linear(frames, kernels.to(frames)).chunk(2, dim=-1)))
+        return torch.cat(parts, dim=-1).mT
 
     def _long_bins(self, waveform: Tensor, n_frames: int) -> Tensor:
         frequencies, lengths = self._long
         # Room for half the longest kernel keeps the clip's end from wrapping round to its start.
         period = _fast_length(n_frames + math.ceil(lengths[0].item() / 2 / self.hop) + 1)
         spectrum = torch.fft.rfft(decimate(waveform, self._decimation), period * self.hop // self._decimation)
-        source, target, weight = _lobes(self, period)
-        folded = spectrum.new_zeros(len(frequencies) * period)
-        folded.index_add_(0, target, spectrum.index_select(0, source).mul_(weight))
-        frames = torch.fft.ifft(folded.view(-1, period), norm="forward")[:, :n_frames]
+        clips = spectrum.shape[:-1]
+        source, target, weight = (each.expand(*clips, -1) for each in _lobes(self, period, spectrum.device))
+        folded = spectrum.new_zeros(*clips, len(frequencies) * period)
+        folded.scatter_add_(-1, target, spectrum.gather(-1, source).mul_(weight))
+        frames = torch.fft.ifft(folded.unflatten(-1, (-1, period)), norm="forward")[..., :n_frames]
         return magnitude(frames.real, frames.imag)
 
 
 @lru_cache(maxsize=16)
-def _lobes(cqt: CQT, period: int) -> tuple[Tensor, Tensor, Tensor]:
+def _lobes(cqt: CQT, period: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """For each FFT coefficient under a main lobe: its index, its place in the folded (bins, period), and its weight."""
     frequencies, lengths = cqt._long
     size = period * cqt.hop
@@ -117,7 +118,8 @@ def _lobes(cqt: CQT, period: int) -> tuple[Tensor, Tensor, Tensor]:
     source = torch.arange(len(bins)) + (first - counts.cumsum(0) + counts)[bins]
     cycles = (source - centres[bins]) / spacings[bins]
     window = cycles.sinc() + 0.23 / 0.54 * ((cycles - 1).sinc() + (cycles + 1).sinc())
-    return source, bins * period + source % period, (window * cqt._decimation / size).to(torch.complex64)
+    target, weight = bins * period + source % period, window * cqt._decimation / size
+    return source.to(device), target.to(device), weight.to(device, torch.complex64)
 
 
 def _fast_length(least: int) -> int:
@@ -130,11 +132,11 @@ def decimate(waveform: Tensor, factor: int) -> Tensor:
     """Every `factor`th sample after a low-pass filter: flat to a third of the new rate, 90 dB down from two thirds."""
     if factor == 1:
         return waveform
-    filters = _decimation_filters(factor)
+    filters = _decimation_filters(factor).to(waveform)
     step = OUTPUTS_A_BLOCK * factor
     margin = (filters.shape[1] - step) // 2
-    blocks = pad(waveform, (margin, margin + step - 1)).unfold(0, filters.shape[1], step)
-    return linear(blocks, filters).flatten()[: (len(waveform) - 1) // factor + 1]
+    blocks = pad(waveform, (margin, margin + step - 1)).unfold(-1, filters.shape[1], step)
+    return linear(blocks, filters).flatten(-2)[..., : (waveform.shape[-1] - 1) // factor + 1]
 
 
 @lru_cache

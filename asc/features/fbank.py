@@ -42,7 +42,7 @@ class Framed(FrontEnd):
         return (self.size + 1) // 2 + 1
 
     @cached_property
-    def window(self) -> Tensor:
+    def _window(self) -> Tensor:
         return torch.hamming_window(self.size)
 
     @cached_property
@@ -55,22 +55,25 @@ class Framed(FrontEnd):
         return melscale_fbanks(self.n_bins, 0.0, self.sample_rate / 2, N_BANDS, self.sample_rate)
 
     def frames(self, waveform: Tensor) -> Tensor:
-        """(samples,) -> (slices, size). A last frame that is at least half full is padded with zeros."""
-        count = count_slices(len(waveform) / self.sample_rate, self.slice_seconds)
+        """(..., samples) -> (..., slices, size). A last frame that is at least half full is padded with zeros."""
+        count = count_slices(waveform.shape[-1] / self.sample_rate, self.slice_seconds)
         # Each start is rounded alone, so times do not drift where a slice is not a whole number of samples.
         starts = (torch.arange(count, dtype=torch.float64) * (self.slice_seconds * self.sample_rate)).round().long()
-        if (missing := int(starts[-1]) + self.size - len(waveform)) > 0:
+        if (missing := int(starts[-1]) + self.size - waveform.shape[-1]) > 0:
             waveform = torch.nn.functional.pad(waveform, (0, missing))
-        return waveform.unfold(0, self.size, 1).index_select(0, starts)
+        return waveform.unfold(-1, self.size, 1)[..., starts.to(waveform.device), :]
+
+    def windowed(self, frames: Tensor) -> Tensor:
+        return frames * self._window.to(frames)
 
     def power(self, windowed: Tensor) -> Tensor:
-        """(slices, size) -> (slices, bins), from 0 Hz to Nyquist."""
+        """(..., size) -> (..., bins), from 0 Hz to Nyquist."""
         spectrum = torch.fft.rfft(windowed, 2 * (self.n_bins - 1))
         return spectrum.real.square() + spectrum.imag.square()
 
     def log_mel(self, power: Tensor) -> Tensor:
-        """(slices, bins) -> (slices, 40)."""
-        return (power @ self._filters + POWER_FLOOR).log()
+        """(..., bins) -> (..., 40)."""
+        return (power @ self._filters.to(power) + POWER_FLOOR).log()
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,11 @@ class FBank(Framed):
     kind = "fbank"
 
     def __call__(self, waveform: Tensor) -> Tensor:
-        return self.log_mel(self.power(self.frames(waveform) * self.window))
+        return self.log_mel(self.power(self.windowed(self.frames(waveform))))
 
     def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
-        seconds = magnitudes.shape[1] * frame_seconds
-        return (slice_means(magnitudes.T, frame_seconds, self.slice_seconds, seconds) + LOG_FLOOR).log()
+        seconds = magnitudes.shape[-1] * frame_seconds
+        return (slice_means(magnitudes.mT, frame_seconds, self.slice_seconds, seconds) + LOG_FLOOR).log()
 
     def frequencies(self) -> Tensor:
         return self.band_edges[1:-1]

@@ -39,10 +39,10 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def __call__(self, waveform: Tensor) -> Tensor:
-        """(samples,) at `sample_rate` -> (slices, features). One sample is enough for one slice."""
+        """(..., samples) at `sample_rate` -> (..., slices, features), on its device. One sample gives a slice."""
 
     def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
-        """(bands, frames) from another extractor -> (slices, features)."""
+        """(..., bands, frames) from another extractor -> (..., slices, features)."""
         raise UserError(f"features={self.kind} needs audio. For .npy spectrograms choose features=mel.")
 
     def frequencies(self) -> Tensor | None:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from asc.errors import check_range
 from asc.features.spectral import Spectral, magnitude
+from asc.nn.linear import linear
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Mel(Spectral):
         return {"filters": filters, "window": torch.hamming_window(2 * self.hop)}
 
     def magnitudes(self, waveform: Tensor) -> Tensor:
-        frames = torch.nn.functional.pad(waveform, (self.hop, self.hop - 1)).unfold(0, 2 * self.hop, self.hop)
-        spectrum = torch.fft.rfft(frames * self.constants["window"], self.n_fft)
-        return (magnitude(spectrum.real, spectrum.imag) @ self.constants["filters"]).T
+        frames = torch.nn.functional.pad(waveform, (self.hop, self.hop - 1)).unfold(-1, 2 * self.hop, self.hop)
+        spectrum = torch.fft.rfft(frames * self.constants["window"].to(frames), self.n_fft)
+        return linear(magnitude(spectrum.real, spectrum.imag), self.constants["filters"].T.to(frames)).mT
 
     def frequencies(self) -> Tensor:
         filters = self.constants["filters"]

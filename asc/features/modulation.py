@@ -37,18 +37,18 @@ class Modulation(CQT):
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
         span = max(1, round(self.span_seconds / frame_seconds))
-        length = min(span, magnitudes.shape[1])
+        length = min(span, magnitudes.shape[-1])
         centres = (torch.arange(count_slices(seconds, self.slice_seconds)) + 0.5) * (self.slice_seconds / frame_seconds)
-        starts = (centres - length / 2).round().long().clamp(0, magnitudes.shape[1] - length)
-        spans = self.compressed(magnitudes).contiguous().unfold(1, length, 1)[:, starts]  # (bands, slices, frames)
-        means = spans.mean(2, keepdim=True)
+        starts = (centres - length / 2).round().long().clamp(0, magnitudes.shape[-1] - length).to(magnitudes.device)
+        spans = self.compressed(magnitudes).contiguous().unfold(-1, length, 1)[..., starts, :]  # bands, slices, frames
+        means = spans.mean(-1, keepdim=True)
         moves = spans.sub_(means)
         spectrum = torch.fft.rfft(moves, span)
         ranges = torch.bucketize(torch.fft.rfftfreq(span, frame_seconds), torch.tensor(RANGE_EDGES) + 1e-3)
-        members = torch.nn.functional.one_hot(ranges, len(RANGE_EDGES) + 1) / (span * length)
+        members = torch.nn.functional.one_hot(ranges, len(RANGE_EDGES) + 1).to(moves) / (span * length)
         powers = (spectrum.real.square() + spectrum.imag.square()) @ members
-        extremes = torch.stack([moves.amax(2), -moves.amin(2)], dim=2).clamp(min=0)
-        return torch.cat([means, extremes, powers.sqrt()], dim=2).permute(1, 2, 0).flatten(1)
+        extremes = torch.stack([moves.amax(-1), -moves.amin(-1)], dim=-1).clamp(min=0)
+        return torch.cat([means, extremes, powers.sqrt()], dim=-1).movedim(-3, -1).flatten(-2)
 
     def frequencies(self) -> Tensor:
         return self.bins.repeat(N_STATISTICS)

@@ -26,9 +26,10 @@ class Patches(Mel):
         check_range("features.frames", self.frames, 1, 1000, whole=True)
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
-        frames = slice_means(magnitudes.T, frame_seconds, self.slice_seconds / self.frames, seconds)
+        frames = slice_means(magnitudes.mT, frame_seconds, self.slice_seconds / self.frames, seconds)
         count = count_slices(seconds, self.slice_seconds)
-        return 2 * self.compressed(frames[mirrored(torch.arange(count * self.frames), len(frames))]).view(count, -1)
+        index = mirrored(torch.arange(count * self.frames, device=frames.device), frames.shape[-2])
+        return 2 * self.compressed(frames.index_select(-2, index)).unflatten(-2, (count, -1)).flatten(-2)
 
     def frequencies(self) -> Tensor:
         return super().frequencies().repeat(self.frames)

@@ -26,17 +26,17 @@ class Spectral(FrontEnd):
 
     @abstractmethod
     def magnitudes(self, waveform: Tensor) -> Tensor:
-        """(samples,) -> (bands, frames), with frame t centred on sample t * hop."""
+        """(..., samples) -> (..., bands, frames), with frame t centred on sample t * hop."""
 
     def __call__(self, waveform: Tensor) -> Tensor:
-        return self.pool(self.magnitudes(waveform), self.hop / self.sample_rate, len(waveform) / self.sample_rate)
+        return self.pool(self.magnitudes(waveform), self.hop / self.sample_rate, waveform.shape[-1] / self.sample_rate)
 
     def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
-        return self.pool(magnitudes, frame_seconds, magnitudes.shape[1] * frame_seconds)
+        return self.pool(magnitudes, frame_seconds, magnitudes.shape[-1] * frame_seconds)
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
-        """(bands, frames) -> (slices, features)."""
-        return self.compressed(slice_means(magnitudes.T, frame_seconds, self.slice_seconds, seconds))
+        """(..., bands, frames) -> (..., slices, features)."""
+        return self.compressed(slice_means(magnitudes.mT, frame_seconds, self.slice_seconds, seconds))
 
     def compressed(self, magnitudes: Tensor) -> Tensor:
         if self.compression == "log":
@@ -50,16 +50,19 @@ def count_slices(seconds: float, slice_seconds: float) -> int:
 
 
 def slice_means(frames: Tensor, frame_seconds: float, slice_seconds: float, seconds: float) -> Tensor:
-    """(frames, bands) -> (slices, bands). A frame joins the slice that holds its centre, so nothing drifts.
+    """(..., frames, bands) -> (..., slices, bands). A frame joins the slice that holds its centre: nothing drifts.
 
     A slice that holds no centre, being shorter than a frame, repeats the next frame.
     """
     starts = torch.arange(count_slices(seconds, slice_seconds), dtype=torch.float64) * (slice_seconds / frame_seconds)
-    first = (starts - 1e-6).ceil().long().clamp(max=len(frames) - 1).to(frames.device)
-    lengths = first.diff(append=first.new_tensor([len(frames)]))
-    sums = frames.new_zeros(len(first), frames.shape[1])
-    sums.index_add_(0, torch.repeat_interleave(lengths), frames.contiguous())
-    return torch.where(lengths[:, None] > 0, sums / lengths[:, None].clamp(min=1), frames[first])
+    first = (starts - 1e-6).ceil().long().clamp(max=frames.shape[-2] - 1)
+    lengths = first.diff(append=torch.tensor([frames.shape[-2]]))
+    if (lengths == 1).all():
+        return frames
+    sums = frames.new_zeros(*frames.shape[:-2], len(first), frames.shape[-1])
+    sums.index_add_(-2, torch.repeat_interleave(lengths).to(frames.device), frames.contiguous())
+    counts = lengths[:, None].to(frames)
+    return torch.where(counts > 0, sums / counts.clamp(min=1), frames.index_select(-2, first.to(frames.device)))
 
 
 def magnitude(real: Tensor, imaginary: Tensor) -> Tensor:

@@ -32,3 +32,16 @@ class Workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def batches(items: Iterable[Item], size: Callable[[Item], float], most: float) -> Iterator[list[Item]]:
+    """Runs of consecutive items, each ended by the item that brings its size up to `most`."""
+    batch: list[Item] = []
+    total = 0.0
+    for item in items:
+        batch.append(item)
+        if (total := total + size(item)) >= most:
+            yield batch
+            batch, total = [], 0.0
+    if batch:
+        yield batch

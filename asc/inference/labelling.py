@@ -1,18 +1,23 @@
 """A label for each recording, or for each of its blocks, as training decides it."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from asc.errors import UserError
+from asc.inference.counting import Tallier
 from asc.inference.fusion import Fusion, fused
-from asc.inference.pipeline import Piece, Pipeline, side_by_side, slice_onsets
+from asc.inference.pipeline import Pipeline, side_by_side
 from asc.inference.sources import Source
-from asc.models.decisions import Decisions, Tally, conclude, tally
-from asc.models.saved import TrainedModel
+
+RECORDINGS_AT_ONCE = 256
+SECONDS_AT_ONCE = 600  # of sound: results follow one another closely
 
 
 @dataclass(frozen=True)
@@ -36,47 +41,45 @@ def label_each(
     fusion: Fusion, sources: Sequence[Source], block_seconds: float | None = None
 ) -> Iterator[list[Prediction] | UserError]:
     """For each recording its one prediction, or one for each block, or else its fault."""
-    streams = side_by_side([Pipeline(group) for group in fusion.groups], sources)
-    for number, pieces in enumerate(streams):
-        try:
-            yield _label(fusion, sources[number], pieces, block_seconds)
-        except UserError as error:
-            yield error
+    streams = enumerate(side_by_side([Pipeline(group) for group in fusion.groups], sources))
+    # Blocks that the members disagree on are the fault of one recording, so those go one by one.
+    most = RECORDINGS_AT_ONCE if block_seconds is None else 1
+    while True:
+        counters = [Tallier(fusion, group, block_seconds) for group in fusion.groups]
+        heard: list[Source | UserError] = []
+        seconds = 0.0
+        for number, pieces in islice(streams, most):
+            heard.append(sources[number])
+            for counter, own in zip(counters, pieces, strict=True):
+                try:
+                    counter.add(own)
+                except UserError as error:
+                    heard[-1] = error
+            if (seconds := seconds + counters[0].seconds[-1]) > SECONDS_AT_ONCE:
+                break
+        if not heard:
+            return
+        yield from _labels(fusion, heard, counters)
 
 
-def _label(
-    fusion: Fusion, source: Source, pieces: Sequence[Iterator[Piece]], block_seconds: float | None
-) -> list[Prediction]:
-    decisions = []
-    for group, own in zip(fusion.groups, pieces, strict=True):
-        seconds, decided = _decide(fusion, group, own, block_seconds)
-        decisions += decided
-    first = decisions[0]
-    if not all(torch.equal(each.onset, first.onset) for each in decisions):
-        raise UserError(f"{source.name}: the models' slices fill different blocks; fuse models with equal slices")
-    scores = fused([each.log_probabilities for each in decisions]).numpy()
-    predicted = (first.predicted if len(decisions) == 1 else scores.argmax(1)).tolist()
-    times = [*first.onset.tolist(), seconds]
-    return [
-        Prediction(source.path, onset, offset, fusion.classes[index], float(np.exp(row[index])), fusion.classes, row)
-        for onset, offset, index, row in zip(times, times[1:], predicted, scores, strict=False)
-    ]
-
-
-def _decide(
-    fusion: Fusion, group: Sequence[TrainedModel], pieces: Iterator[Piece], block_seconds: float | None
-) -> tuple[float, list[Decisions]]:
-    """The recording's length, and each member's decisions."""
-    slice_seconds = group[0].extractor.front_end.slice_seconds
-    tallies: list[list[Tally]] = [[] for _ in group]
-    seconds = 0.0
-    for piece in pieces:
-        seconds += piece.window.seconds
-        centres = (slice_onsets(piece.window, slice_seconds) + slice_seconds / 2).repeat(len(piece.window.values))
-        recording = torch.zeros(len(centres), dtype=torch.long)
-        for member, own, scores in zip(group, tallies, piece.outputs, strict=True):
-            own.append(tally(fusion.aligned(member, scores.flatten(0, 1)), recording, centres, block_seconds))
-    return seconds, [
-        conclude(Tally(*map(torch.cat, zip(*own, strict=True))), [seconds], member.temperature, block_seconds)
-        for member, own in zip(group, tallies, strict=True)
-    ]
+def _labels(
+    fusion: Fusion, heard: Sequence[Source | UserError], counters: Sequence[Tallier]
+) -> list[list[Prediction] | UserError]:
+    found: dict[int, list[Prediction]] = defaultdict(list)
+    if sources := {number: each for number, each in enumerate(heard) if isinstance(each, Source)}:
+        first, *others = [each for counter in counters for each in counter.decisions(torch.tensor(list(sources)))]
+        if not all(torch.equal(each.onset, first.onset) for each in others):
+            return [
+                UserError(f"{sources[0].name}: the models' slices fill different blocks; fuse models with equal slices")
+            ]
+        scores = fused([each.log_probabilities for each in (first, *others)]).numpy()
+        predicted = (scores.argmax(1) if others else first.predicted).tolist()
+        numbers, onsets = first.recording.tolist(), first.onset.tolist()
+        for number, onset, following, index, row in zip(
+            numbers, onsets, [*onsets[1:], 0], predicted, scores, strict=True
+        ):
+            offset, label = following or counters[0].seconds[number], fusion.classes[index]
+            found[number].append(
+                Prediction(sources[number].path, onset, offset, label, math.exp(row[index]), fusion.classes, row)
+            )
+    return [each if isinstance(each, UserError) else found[number] for number, each in enumerate(heard)]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from asc.audio import resample
-from asc.features.extractor import Extractor
+from asc.features.extractor import Excerpt, Extractor
 from asc.inference.pipeline import slice_onsets
 from asc.inference.sources import Source
 from asc.models.nmf import Coder
@@ -28,15 +28,12 @@ def excerpt(source: Source, extractor: Extractor, onset: float, offset: float) -
     return torch.from_numpy(waveform / (np.abs(waveform).max() or 1) * 0.9)
 
 
-def _windows_between(
-    source: Source, extractor: Extractor, onset: float, offset: float
-) -> Iterator[tuple[float, np.ndarray, float]]:
-    stream = source.open(extractor)
-    for start, samples in extractor.cut(stream):
-        if start >= offset:
+def _windows_between(source: Source, extractor: Extractor, onset: float, offset: float) -> Iterator[Excerpt]:
+    for each in extractor.cut(source.open(extractor)):
+        if each.onset >= offset:
             return
-        if start + samples.shape[1] / stream.rate > onset:
-            yield start, samples, stream.rate
+        if each.onset + each.samples.shape[1] / each.rate > onset:
+            yield each
 
 
 def by_frequency(model: TrainedModel) -> tuple[Tensor | None, Tensor]:
@@ -63,7 +60,7 @@ def separated(
     frequencies, dictionary = by_frequency(model)
     assert frequencies is not None
     extractor, slice_seconds = model.extractor, model.extractor.front_end.slice_seconds
-    windows = [extractor.window(*window) for window in _windows_between(source, extractor, onset, offset)]
+    windows = extractor.transform(list(_windows_between(source, extractor, onset, offset)))
     activations = torch.cat([torch.stack(list(map(model.classifier.embed, each.values))).mean(0) for each in windows])
     centres = torch.cat([slice_onsets(window, slice_seconds) for window in windows]) + slice_seconds / 2
     total = (activations @ dictionary).clamp(min=1e-30)

@@ -1,7 +1,7 @@
 """Streams recordings through a front end and its models, in threads and in bounded memory.
 
-Three stages share the workers: open a recording, transform a window, run the models on a batch of windows.
-A short file is decoded and transformed in the first. A model's call has a fixed cost, so a batch spans files.
+Three stages share the workers: open a recording, transform a batch of windows, run the models on a batch of windows.
+A short file is decoded in the first. A call of a front end or a model has a fixed cost, so batches span files.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,16 +15,16 @@ from torch import Tensor
 
 from asc.audio import Stream
 from asc.errors import UserError
-from asc.features.extractor import Extractor
+from asc.features.extractor import BATCH_SAMPLES, Excerpt, Extractor
 from asc.features.slices import Slices, Window
-from asc.features.workers import Workers
+from asc.features.workers import Workers, batches
 from asc.inference.sources import Source
 from asc.models.classifier import CHUNK_ROWS
 from asc.models.saved import TrainedModel
 
 BATCH_VALUES = 1 << 20  # of the rows with their context: wide ones would make a batch of many minutes large
 
-Cut = Callable[[Extractor, Stream], Iterator[tuple[float, np.ndarray]]]
+Cut = Callable[[Extractor, Stream], Iterator[Excerpt]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Piece:
     outputs: tuple[Tensor, ...] = ()  # (channels, slices, size) from each model
 
 
+Cutting = tuple[int, Excerpt | UserError]  # with its recording's number
 Numbered = tuple[int, Piece | UserError]
 
 
@@ -52,45 +53,48 @@ class Pipeline:
 
     def run(self, sources: Sequence[Source], workers: Workers) -> Iterator[Iterator[Piece]]:
         """Each recording's pieces, to be read in order. Those of a bad one raise its UserError."""
-        opened = workers.map(self._start, sources, ahead=2 * workers.count)
-        pieces = (
-            (number, piece)
-            for number, (first, rest) in enumerate(opened)
-            for piece in chain([first], _up_to_a_fault(workers.map(lambda make: make(), rest, workers.count + 1)))
+        opened = enumerate(workers.map(self._start, sources, ahead=2 * workers.count))
+        cuttings = ((number, excerpt) for number, excerpts in opened for excerpt in excerpts)
+        sounds = batches(
+            cuttings, lambda pair: pair[1].samples.size if isinstance(pair[1], Excerpt) else 1, BATCH_SAMPLES
         )
+        pieces = chain.from_iterable(workers.map(partial(self._transform, sources), sounds, ahead=workers.count))
         width = max((2 * model.classifier.context + 1) * model.n_features for model in self.models)
-        batches = _batches(pieces, min(CHUNK_ROWS, BATCH_VALUES // width))
-        finished = chain.from_iterable(workers.map(self._finish, batches, ahead=workers.count))
+        rows = batches(pieces, lambda pair: _rows(pair[1]), min(CHUNK_ROWS, BATCH_VALUES // width))
+        finished = chain.from_iterable(workers.map(self._finish, rows, ahead=workers.count))
         for _, own in groupby(finished, key=lambda numbered: numbered[0]):
             yield _raising(own)
 
-    def _start(self, source: Source) -> tuple[Piece | UserError, Iterator[Callable[[], Piece]]]:
-        tasks = self._tasks(source)
-        try:
-            return next(tasks)(), tasks
-        except UserError as error:
-            return UserError(str(error)), iter([])  # a new one, since a traceback holds on to the samples
+    def _start(self, source: Source) -> Iterator[Excerpt | UserError]:
+        excerpts = self._excerpts(source)
+        return chain([next(excerpts)], excerpts)
 
-    def _tasks(self, source: Source) -> Iterator[Callable[[], Piece]]:
+    def _excerpts(self, source: Source) -> Iterator[Excerpt | UserError]:
         extractor = self.models[0].extractor
-        stream = source.open(extractor)
-        for onset, samples in self.cut(extractor, stream):
-            yield partial(self._transform, source, onset, samples, stream.rate)
+        try:
+            yield from self.cut(extractor, source.open(extractor))
+        except UserError as error:
+            yield UserError(str(error))  # a new one, since a traceback holds on to the samples
 
-    def _transform(self, source: Source, onset: float, samples: np.ndarray, rate: float) -> Piece:
+    def _transform(self, sources: Sequence[Source], batch: list[Cutting]) -> list[Numbered]:
         model = self.models[0]
-        window = model.extractor.window(onset, samples, rate)
-        if window.values.shape[2] != model.n_features:
-            bands = len(samples) * model.n_features // window.values.shape[2]
-            raise UserError(f"{source.name}: has {len(samples)} bands and the model {bands}; save bands x frames")
-        return Piece(window, self.measure(samples, rate) if self.measure else None)
+        windows = iter(model.extractor.transform([each for _, each in batch if isinstance(each, Excerpt)]))
+
+        def piece(source: Source, excerpt: Excerpt) -> Piece | UserError:
+            window, found = next(windows), len(excerpt.samples)
+            if window.values.shape[2] != model.n_features:
+                bands = found * model.n_features // window.values.shape[2]
+                return UserError(f"{source.name}: has {found} bands and the model {bands}; save bands x frames")
+            return Piece(window, self.measure(excerpt.samples, excerpt.rate) if self.measure else None)
+
+        return [(number, piece(sources[number], each) if isinstance(each, Excerpt) else each) for number, each in batch]
 
     def _finish(self, batch: list[Numbered]) -> list[Numbered]:
         windows = [piece.window for _, piece in batch if isinstance(piece, Piece)]
         if not windows:
             return batch
         slices = Slices.of([windows], self.models[0].extractor.front_end.slice_seconds)
-        sizes = [_rows(window) for window in windows]
+        sizes = [_rows(piece) for _, piece in batch if isinstance(piece, Piece)]
         outputs = zip(*(self.apply(model, slices).split(sizes) for model in self.models), strict=True)
 
         def filled(piece: Piece) -> Piece:
@@ -101,29 +105,8 @@ class Pipeline:
         return [(number, filled(piece) if isinstance(piece, Piece) else piece) for number, piece in batch]
 
 
-def _rows(window: Window) -> int:
-    return window.values.shape[0] * window.values.shape[1]
-
-
-def _up_to_a_fault(pieces: Iterator[Piece]) -> Iterator[Piece | UserError]:
-    try:
-        yield from pieces
-    except UserError as error:
-        yield UserError(str(error))
-
-
-def _batches(pieces: Iterable[Numbered], most_rows: int) -> Iterator[list[Numbered]]:
-    batch: list[Numbered] = []
-    rows = 0
-    for number, piece in pieces:
-        size = _rows(piece.window) if isinstance(piece, Piece) else 1
-        if batch and rows + size > most_rows:
-            yield batch
-            batch, rows = [], 0
-        batch.append((number, piece))
-        rows += size
-    if batch:
-        yield batch
+def _rows(piece: Piece | UserError) -> int:
+    return piece.window.values.shape[:2].numel() if isinstance(piece, Piece) else 1
 
 
 def _raising(pieces: Iterable[Numbered]) -> Iterator[Piece]:

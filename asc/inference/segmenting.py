@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from asc.audio import Stream
-from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS, Extractor
+from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS, Excerpt, Extractor
 from asc.inference.changes import band_powers, reach, relative_prices
 from asc.inference.fusion import Fusion, fused
 from asc.inference.pipeline import Piece, Pipeline, side_by_side
@@ -40,8 +40,9 @@ class Grid:
         window = max(*slices, clip if clip <= WHOLE_UP_TO_SECONDS else WINDOW_SECONDS)
         return cls(step, max(1, round(window / 2 / step)))
 
-    def cut(self, extractor: Extractor, stream: Stream) -> Iterator[tuple[float, np.ndarray]]:
-        return extractor.mixed(stream).overlapping(2 * self.hop * self.step, self.hop * self.step)
+    def cut(self, extractor: Extractor, stream: Stream) -> Iterator[Excerpt]:
+        windows = extractor.mixed(stream).overlapping(2 * self.hop * self.step, self.hop * self.step)
+        return (Excerpt(*each, stream.rate) for each in windows)
 
 
 def segment(fusion: Fusion, source: Source, settings: Settings) -> list[Segment]:

@@ -12,8 +12,9 @@ from torch import Tensor
 from asc.audio import BLOCK_VALUES, SPECTROGRAM_SUFFIX, Stream, check_limits, check_samples
 from asc.data.paths import find_recordings
 from asc.errors import UserError
-from asc.features.extractor import Extractor, check_spectrogram, magnitudes
+from asc.features.extractor import Extractor
 from asc.files import typed_path
+from asc.spectrograms import check_spectrogram, magnitudes
 
 Audio = str | os.PathLike[str] | np.ndarray | Tensor
 

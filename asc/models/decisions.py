@@ -38,8 +38,7 @@ def decide(scores: Tensor, slices: Slices, temperature: float = 1.0, block_secon
     With `block_seconds`, recordings are cut into blocks. Each goes to the class that most of its slices choose,
     and a tie to the higher mean log-probability.
     """
-    centres = slices.times + slices.slice_seconds / 2
-    counted = tally(scores, slices.recording, centres, block_seconds)
+    counted = tally(scores, slices.recording, slices.centres, block_seconds)
     return conclude(counted, slices.seconds.tolist(), temperature, block_seconds)
 
 

@@ -100,13 +100,14 @@ def _swept(slices: Tensor, dictionary: Tensor, activations: Tensor, l2: float) -
 
 def _refitted(dictionary: Tensor, usage: Tensor, evidence: Tensor) -> Tensor:
     """One sweep of block-coordinate descent, given usage = H'H and evidence = H'V."""
-    atoms, others = dictionary.clone(), usage.clone().fill_diagonal_(0)
+    # A GPU would wait for the CPU at each atom.
+    atoms, others = dictionary.to("cpu", copy=True), usage.to("cpu", copy=True).fill_diagonal_(0)
     columns = atoms.T
-    for atom, used, seen in zip(atoms, others, evidence, strict=True):
+    for atom, used, seen in zip(atoms, others, evidence.cpu(), strict=True):
         wanted = torch.addmv(seen, columns, used, alpha=-1).relu_()
         if (length := torch.linalg.vector_norm(wanted).item()) > TINY:
             torch.div(wanted, length, out=atom)
-    return atoms
+    return atoms.to(dictionary.device)
 
 
 def _kl_rounds(slices: Tensor, dictionary: Tensor, l1: float, l2: float) -> Iterator[tuple[Tensor, Tensor]]:

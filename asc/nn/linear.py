@@ -18,13 +18,14 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if not (
         HAS_ONEDNN
         and rows.is_cpu
-        and rows.ndim == 2
         and rows.dtype == weight.dtype == torch.float32
-        and len(rows) * weight.numel() >= LEAST_MULTIPLICATIONS
+        and rows.numel() * len(weight) >= LEAST_MULTIPLICATIONS
         and not torch.is_autocast_enabled("cpu")
     ):
         return nn.functional.linear(rows, weight, bias)
-    return _OneDNNLinear.apply(rows, weight, bias)
+    if rows.ndim == 2:
+        return _OneDNNLinear.apply(rows, weight, bias)
+    return _OneDNNLinear.apply(rows.reshape(-1, rows.shape[-1]), weight, bias).view(*rows.shape[:-1], -1)
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Fully connected layers with rectifiers and dropout."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import torch
@@ -8,21 +9,25 @@ from torch import Tensor, nn
 
 from asc.nn.linear import Linear
 
-LEVELS = 1 << 16
+LEAST_FATES = 1 << 20
 
 
 class Dropout(nn.Dropout):
-    """Draws four units' fates from each 64-bit random number. On a CPU torch's own costs as much as the layer."""
+    """On a CPU, drawing each unit's fate costs as much as the layer. So a mask is a random stretch of a long table."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and input.is_cpu and 0 < self.p < 1):
             return super().forward(input)
-        words = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        draws = words.view(torch.int16)[: input.numel()].view(input.shape)
-        # Integer arithmetic: comparisons that give booleans are not vectorised.
-        lowest_kept = round(self.p * LEVELS) - LEVELS // 2
-        kept = draws.clamp_(lowest_kept - 1, lowest_kept).sub_(lowest_kept - 1)
-        return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
+        size = input.numel()
+        fates = _fates(self.p, max(LEAST_FATES, 4 << size.bit_length()), input.dtype)
+        start = int(torch.randint(len(fates) - size, ()))
+        return input * fates[start : start + size].view(input.shape)
+
+
+@lru_cache(maxsize=4)
+def _fates(dropped: float, count: int, dtype: torch.dtype) -> Tensor:
+    kept = torch.rand(count, generator=torch.Generator().manual_seed(0)) >= dropped
+    return kept.to(dtype) / (1 - dropped)
 
 
 def hidden_layers(n_inputs: int, sizes: Sequence[int], dropout: float) -> nn.Sequential:

@@ -30,10 +30,11 @@ def fit_nystroem(
     kernel = rows.new_ones(len(rows), size + 1)
     for block, values in zip(rows.split(1024), kernel.split(1024), strict=True):
         values[:, :size] = gaussian_kernel(block, landmarks, gamma)
-    penalty = torch.block_diag(kernel[:size, :size].double() + JITTER * torch.eye(size), torch.zeros(1, 1).double())
+    penalty = nn.functional.pad(kernel[:size, :size].double(), (0, 1, 0, 1))
+    penalty.diagonal()[:size] += JITTER
 
     solution = _minimise(kernel, signs, penalty / (2 * cost), tolerance)
-    svm = KernelSVM(rows.shape[1], size, len(signs), gamma)
+    svm = KernelSVM(rows.shape[1], size, len(signs), gamma).to(rows.device)
     svm.load_state_dict({"support": landmarks, "coefficients": solution[:, :-1], "bias": solution[:, -1]})
     return svm
 
@@ -80,10 +81,10 @@ def _dot(left: Tensor, right: Tensor) -> Tensor:
 
 
 def fit_exact(rows: Tensor, labels: Tensor, cost: float, gamma: float) -> PairwiseSVM:
-    """libsvm's hinge-loss machine, through scikit-learn. Its time grows faster than the square of the rows."""
+    """libsvm's hinge-loss machine, on the CPU. Its time grows faster than the square of the rows."""
     from sklearn.svm import SVC  # slow to import
 
-    fitted = SVC(C=cost, gamma=gamma).fit(rows.numpy(), labels.numpy())
+    fitted = SVC(C=cost, gamma=gamma).fit(rows.numpy(force=True), labels.numpy(force=True))
     counts = torch.tensor(fitted.n_support_).long()
     n_classes = len(counts)
     # scikit-learn turns libsvm's signs round for two classes.
@@ -94,7 +95,7 @@ def fit_exact(rows: Tensor, labels: Tensor, cost: float, gamma: float) -> Pairwi
     bias = torch.zeros(n_classes, n_classes)
     bias[tuple(torch.triu_indices(n_classes, n_classes, 1))] = sign * torch.tensor(fitted.intercept_).float()
 
-    svm = PairwiseSVM(rows.shape[1], len(others), n_classes, gamma)
+    svm = PairwiseSVM(rows.shape[1], len(others), n_classes, gamma).to(rows.device)
     support = rows[torch.tensor(fitted.support_).long()]
     svm.load_state_dict({"support": support, "coefficients": coefficients.T, "bias": bias, "counts": counts})
     return svm

@@ -98,7 +98,7 @@ class FrameNetworkRecipe:
         """Train a network, or load it if any job has trained the same one."""
 
         def build() -> FrameClassifier:
-            return kind(FrameNetwork(**arguments), self.optimiser, self.augmentation(data))
+            return kind(FrameNetwork(**arguments).to(job.device), self.optimiser, self.augmentation(data))
 
         def compute() -> dict[str, Tensor]:
             module = build()

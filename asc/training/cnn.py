@@ -37,7 +37,7 @@ class CNNRecipe:
             raise UserError("model=cnn looks at whole log-mel frames. Use features=patches, its default.")
         with job.stage("network"):
             model = CNN(data.n_features // front_end.frames, len(data.classes), self.context, self.width, self.dropout)
-            Augmented(model, self).fit("network", data, job, self.context)
+            Augmented(model.to(job.device), self).fit("network", data, job, self.context)
         return model
 
 
@@ -54,8 +54,9 @@ class Augmented(Supervised):
         frames = batch.rows.unflatten(1, (-1, self.network.n_bands))
         spare = frames.shape[1] // (2 * self.network.context + 1)
         crops = frames.unfold(1, frames.shape[1] - spare, 1).transpose(2, 3)
-        with torch.autocast("cpu", enabled=False):
-            return [self.augment(crops[torch.arange(len(crops)), torch.randint(spare + 1, (len(crops),))])]
+        shifts = torch.randint(spare + 1, (len(crops),), device=self.device)
+        with torch.autocast(self.device.type, enabled=False):
+            return [self.augment(crops[torch.arange(len(crops), device=self.device), shifts])]
 
     def classify(self, *inputs: Tensor) -> Tensor:
         return self.network.classify(*inputs)

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from asc.data.recording import Split
 from asc.errors import UserError
-from asc.features.cache import load_entries
-from asc.features.extractor import Extractor
+from asc.features.cache import load_slices
+from asc.features.extractor import CPU, Extractor
 from asc.features.slices import Slices
 from asc.files import digest
 
@@ -25,7 +25,10 @@ class Batch(NamedTuple):
 
 
 class SliceDataModule(LightningDataModule):
-    """CQT, FBank or any other front end's slices, from the cache. `setup` fills the attributes below."""
+    """CQT, FBank or any other front end's slices, from the cache. `setup` fills the attributes below.
+
+    The slices, labels and weights stay on `device` from then on.
+    """
 
     train: Slices
     test: Slices | None
@@ -34,7 +37,9 @@ class SliceDataModule(LightningDataModule):
     has_stereo: bool  # whether any recording gave two examples
     contents: list[str]  # the digests of the training files, then of the test files
 
-    def __init__(self, split: Split, classes: list[str], extractor: Extractor, cache_dir: Path) -> None:
+    def __init__(
+        self, split: Split, classes: list[str], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
+    ) -> None:
         super().__init__()
         if len(trained := {recording.label for recording in split.train}) < 2:
             raise UserError(
@@ -42,21 +47,20 @@ class SliceDataModule(LightningDataModule):
                 f"{''.join(f' ({label})' for label in trained)}. Add recordings, or try data.fold=all."
             )
         self.split, self.classes, self.extractor, self.cache_dir = split, classes, extractor, cache_dir
-        self.batch_size, self.context = 256, 0
+        self.device, self.batch_size, self.context = device, 256, 0
 
     def setup(self, stage: str = "fit") -> None:
         if hasattr(self, "train"):
             return
-        entries = load_entries([*self.split.train, *self.split.test], self.extractor, self.cache_dir)
-        self.contents = [entry.content for entry in entries]
-        self.has_stereo = any(len(entry.windows[0].values) > 1 for entry in entries)
-        windows, n_train = [entry.windows for entry in entries], len(self.split.train)
-        slice_seconds = self.extractor.front_end.slice_seconds
-        self.train = Slices.of(windows[:n_train], slice_seconds)
-        self.test = Slices.of(windows[n_train:], slice_seconds) if self.split.test else None
-        labels = torch.tensor([self.classes.index(str(recording.label)) for recording in self.split.train])
-        self.labels = labels[self.train.recording]
-        self.weights = balanced_weights(labels, self.train.recording.bincount())[self.train.recording]
+        recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
+        slices, self.contents = load_slices(recordings, self.extractor, self.cache_dir, self.device)
+        self.has_stereo = slices.has_stereo
+        self.train = slices.between(0, n_train)
+        self.test = slices.between(n_train, len(recordings)) if self.split.test else None
+        number: dict[str | None, int] = {name: index for index, name in enumerate(self.classes)}
+        labels = torch.tensor([number[recording.label] for recording in self.split.train])
+        self.labels = labels[self.train.recording].to(self.device)
+        self.weights = balanced_weights(labels, self.train.recording.bincount())[self.train.recording].to(self.device)
 
     @property
     def n_features(self) -> int:
@@ -80,9 +84,9 @@ class SliceDataModule(LightningDataModule):
     def draw(self, count: int) -> Tensor:
         """`count` positions in random order, each as often as its weight says. Equal weights repeat none."""
         order = torch.randperm(len(self.train))
-        edges = self.weights[order].double().cumsum(0)
+        edges = self.weights.cpu()[order].double().cumsum(0)
         picks = torch.searchsorted(edges, (torch.arange(count, dtype=torch.float64) + 0.5) * (edges[-1] / count))
-        return order[picks][torch.randperm(count)]
+        return order[picks][torch.randperm(count)].to(self.device)
 
     def train_dataloader(self) -> "Batches":
         return Batches(self)
@@ -100,7 +104,7 @@ class Batches:
     def __iter__(self) -> Iterator[Batch]:
         data = self.data
         for positions in data.draw(len(data.train)).tensor_split(len(self)):
-            yield Batch(data.train.rows(positions, data.context), data.labels[positions], positions)
+            yield Batch(data.train.rows(positions, data.context), data.labels.index_select(0, positions), positions)
 
 
 def balanced_weights(labels: Tensor, lengths: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from asc.errors import UserError, check_range
+from asc.memory import check_memory
 from asc.models.nmf import Coder
 from asc.nn.factorise import factorise
 from asc.nn.nmf_layer import check_coding
@@ -43,6 +44,8 @@ class DictionaryRecipe:
                 f"NMF needs nonnegative features, and these '{data.extractor.front_end.kind}' ones are signed. "
                 "Use features=cqt or features=mel, with features.compression=sqrt."
             )
+        what = f"The activations of {len(data.train):,} slices, with the slices,"
+        check_memory(4 * len(data.train) * (self.n_components + data.n_features), what, "Lower model.n_components.")
         model.scaler.reset(data.train.values, data.weights)
         problem = (self.n_components, self.divergence, self.l1, self.l2)
 

@@ -20,6 +20,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor
 
 from asc.errors import UserError, check_choice, check_range
+from asc.features.extractor import CPU
 from asc.files import digest
 from asc.models.classifier import Classifier
 from asc.models.saved import load_tensors, save_tensors
@@ -70,33 +71,44 @@ class Job:
     loggers: list[Logger] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def device(self) -> torch.device:
+        """Where its slices and models are. The jobs of a sweep take the GPUs in turn."""
+        if self.trainer["accelerator"] == "cpu" or not torch.cuda.is_available():
+            return CPU
+        return torch.device("cuda", self.number % torch.cuda.device_count())
+
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Time a stage and give it its own random numbers, the same whether or not earlier ones came from the cache."""
         torch.manual_seed(int(digest(self.seed, name)[:15], 16))
         start = time.perf_counter()
         yield
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
         self.seconds[self.prefix + name] = self.seconds.get(self.prefix + name, 0.0) + time.perf_counter() - start
 
     def shared(self, name: str, settings: object, compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
-        """A stage whose result every job with the same slices, seed and JSON-like `settings` reuses."""
-        path = self.cache_dir / "stages" / f"{name}-{digest(self.fingerprint, self.seed, settings)}.pt"
+        """A stage whose result every job with the same slices, seed and JSON-like `settings` reuses.
+
+        Its tensors come back on the CPU.
+        """
+        path = (
+            self.cache_dir / "stages" / f"{name}-{digest(self.fingerprint, self.seed, self.device.type, settings)}.pt"
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         with self.stage(name), FileLock(path.with_suffix(".lock")):
             if path.exists() and path.stat().st_mtime >= self.not_before:
                 with suppress(UserError):  # a damaged file is redone
                     return load_tensors(path)
-            result = compute()
+            result = {key: value.cpu() for key, value in compute().items()}
             save_tensors(result, path)
             return result
 
     def fit(self, name: str, module: LightningModule, data: SliceDataModule, epochs: int) -> None:
         """Train a module in a Trainer of its own, inside a stage. Its curves are logged under `name`."""
         settings = {**FIXED, **self.trainer, "max_epochs": self.trainer["max_epochs"] or epochs}
-        if settings["accelerator"] != "cpu" and torch.cuda.is_available():
-            settings.update(accelerator="cuda", devices=[self.number % torch.cuda.device_count()])
-        else:
-            settings.update(accelerator="cpu", devices=1)
+        settings.update(accelerator=self.device.type, devices=1 if self.device == CPU else [self.device.index])
         progress = Progress(self.prefix + name)
         with _without_adverts():
             # Left to detect Slurm, Lightning would take a sweep's jobs for the ranks of one.
@@ -107,7 +119,7 @@ class Job:
                 trainer.fit(module.train(), datamodule=data)
         if not progress.steps:
             raise UserError(f"The {progress.stage} stage took no step. Raise the limit in {self._trainer_settings}.")
-        module.eval()
+        module.to(self.device).eval()  # Lightning leaves it on the CPU
 
     @property
     def _trainer_settings(self) -> str:

@@ -37,9 +37,12 @@ class Member:
 class Ensemble:
     """Members with the slices of one split."""
 
-    def __init__(self, members: Sequence[Member], split: Split, classes: list[str], cache_dir: Path) -> None:
+    def __init__(self, members: Sequence[Member], split: Split, classes: list[str], job: Job) -> None:
         self.members, self.split = members, split
-        modules = {member.extractor: SliceDataModule(split, classes, member.extractor, cache_dir) for member in members}
+        modules = {
+            member.extractor: SliceDataModule(split, classes, member.extractor, job.cache_dir, job.device)
+            for member in members
+        }
         for module in modules.values():
             module.setup()
         self.data = [modules[member.extractor] for member in members]
@@ -56,7 +59,7 @@ class Ensemble:
             classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
             model = TrainedModel(
                 name=member.name,
-                classifier=classifier.eval(),
+                classifier=classifier.to(job.device).eval(),
                 extractor=member.extractor,
                 classes=data.classes,
                 n_features=data.n_features,
@@ -79,6 +82,6 @@ class Ensemble:
 @cache
 def source_digest(outside: frozenset[Path]) -> str:
     """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
-    parts = ("audio", "features", "nn", "models", "training")
+    parts = ("audio", "spectrograms", "features", "nn", "models", "training")
     own = {path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in PACKAGE.glob(pattern)}
     return digest(sorted(content_digest(path) for path in own | outside))

@@ -38,7 +38,7 @@ class NetworkRecipe:
 
     def fit(self, data: SliceDataModule, job: Job) -> Network:
         with job.stage("network"):
-            model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context)
+            model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context).to(job.device)
             model.scaler.reset(data.train.values, data.weights)
             Supervised(model, self.optimiser).fit("network", data, job, self.context)
         return model
@@ -63,7 +63,7 @@ class MergedRecipe(DictionaryRecipe):
 
     def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
         sizes = self.activation_branch, self.slice_branch, self.hidden
-        model = MergedNetwork(data.n_features, len(data.classes), self.coding, *sizes, self.dropout)
+        model = MergedNetwork(data.n_features, len(data.classes), self.coding, *sizes, self.dropout).to(job.device)
         self.fit_dictionary(model, data, job)
         with job.stage("coding"):
             activations = map_slices(model.embed, data.train)
@@ -85,11 +85,9 @@ class Merged(Supervised):
 class OnActivations(Merged):
     """DNN-NMF and DNN-M. The dictionary is fixed, so each slice is coded once."""
 
-    activations: Tensor
-
     def __init__(self, network: MergedNetwork, optimiser: Optimiser, activations: Tensor) -> None:
         super().__init__(network, optimiser)
-        self.register_buffer("activations", activations, persistent=False)
+        self.activations = activations
 
     def inputs(self, batch: Batch) -> list[Tensor]:
         return [batch.rows, self.activations.index_select(0, batch.positions)]

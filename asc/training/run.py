@@ -15,6 +15,7 @@ from filelock import FileLock
 from lightning.pytorch.loggers import CSVLogger, WandbLogger
 
 from asc.data.recording import Dataset, Split
+from asc.errors import UserError
 from asc.evaluation import run_folder
 from asc.files import digest, write_json, write_text
 from asc.models.saved import TrainedModel, save_models
@@ -37,6 +38,16 @@ def _flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+@contextmanager
+def _naming_a_full_gpu() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            "The GPU's memory is full. Run fewer jobs on it at once, or use trainer.accelerator=cpu."
+        ) from error
+
+
 @dataclass(frozen=True)
 class Run:
     settings: dict[str, Any]  # all that decides the result, as primitives: what config.yaml holds
@@ -50,6 +61,7 @@ class Run:
     not_before: float = 0.0  # results from before this time are redone
 
     @_flushing_denormals()
+    @_naming_a_full_gpu()
     def train(self) -> tuple[Path, bool]:
         """Return the run's folder, and whether it was trained now rather than found finished."""
         locks = self.output_dir / ".locks"
@@ -62,7 +74,7 @@ class Run:
             not_before=self.not_before,
         )
         with job.stage("features"):
-            ensemble = Ensemble(self.members, self.split, self.dataset.classes, self.cache_dir)
+            ensemble = Ensemble(self.members, self.split, self.dataset.classes, job)
         facts = self._facts(ensemble)
         folder = self.output_dir / self._name(facts)
         with FileLock(locks / folder.name):

@@ -58,13 +58,13 @@ class SVMRecipe:
         positions = data.draw(count + max(least, held))
         rows = torch.cat([inputs_at(chunk) for chunk in positions.split(CHUNK_ROWS)])
         labels = torch.searchsorted(trained_classes, data.labels[positions])
-        normaliser = RunningNormaliser(rows.shape[1])
+        normaliser = RunningNormaliser(rows.shape[1]).to(rows.device)
         normaliser.reset(rows)
         rows = normaliser(rows)
 
         problem = rows[:count], labels[:count], self.cost, self.gamma / rows.shape[1]
         svm = fit_exact(*problem) if self.svm == "exact" else fit_nystroem(*problem, self.landmarks)
-        model = SVMClassifier(len(data.classes), svm.arguments, self.svm == "exact", network)
+        model = SVMClassifier(len(data.classes), svm.arguments, self.svm == "exact", network).to(rows.device)
         model.normaliser, model.svm, model.trained_classes = normaliser, svm, trained_classes
         model.sharpness.fill_(fit_sharpness(svm(rows[count:]), labels[count:]))
         return model

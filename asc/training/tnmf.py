@@ -34,7 +34,7 @@ class NMFRecipe(DictionaryRecipe):
         check_range("model.iterations", self.iterations, 1, 100_000, whole=True)
 
     def fit(self, data: SliceDataModule, job: Job) -> NMFClassifier:
-        model = NMFClassifier(data.n_features, len(data.classes), self.coding)
+        model = NMFClassifier(data.n_features, len(data.classes), self.coding).to(job.device)
         self.fit_dictionary(model, data, job)
         self.fit_labels(model, data, job)
         return model
@@ -65,15 +65,12 @@ class TNMFRecipe(NMFRecipe):
 class LogisticNMF(LightningModule):
     """Fits the classifier on the activations of all slices. The dictionary stays, and batches only measure the fit."""
 
-    activations: Tensor
-
     def __init__(self, model: NMFClassifier, recipe: NMFRecipe, data: SliceDataModule) -> None:
         super().__init__()
         self.model, self.recipe, self.data = model, recipe, data
         model.output.requires_grad_(False)
         self.automatic_optimization = False
-        activations = data.train.values.new_zeros(len(data.train), recipe.n_components)
-        self.register_buffer("activations", activations, persistent=False)
+        self.activations = data.train.values.new_zeros(len(data.train), recipe.n_components)
 
     def configure_optimizers(self) -> Any:
         return None
@@ -86,8 +83,8 @@ class LogisticNMF(LightningModule):
     def fit_classifier(self, iterations: int) -> None:
         model, data = self.model, self.data
         for rows, held in zip(data.train.values.split(CHUNK_ROWS), self.activations.split(CHUNK_ROWS), strict=True):
-            held.copy_(model.nmf(model.scaler(rows.to(self.device)), guess=held))
-        labels, weights = data.labels.to(self.device), data.weights.to(self.device)
+            held.copy_(model.nmf(model.scaler(rows), guess=held))
+        labels, weights = data.labels, data.weights
         if self.recipe.scaling:
             model.normaliser.reset(self.activations, weights)
         fit_logistic(model.output, model.normaliser, self.activations, labels, weights, self.recipe.nu, iterations)

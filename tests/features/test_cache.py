@@ -1,18 +1,24 @@
 import errno
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from asc.data.recording import Recording
 from asc.errors import UserError
-from asc.features.cache import load_entries
+from asc.features.cache import load_slices
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
+from asc.features.slices import Slices
+from asc.files import content_digest
 
 EXTRACTOR = Extractor(Mel(sample_rate=8000, hop=160, n_bands=10))
 
@@ -23,7 +29,8 @@ def noise(path, seed):
 
 
 def values(recordings, cache, extractor=EXTRACTOR):
-    return torch.cat([entry.windows[0].values for entry in load_entries(recordings, extractor, cache)])
+    slices, _ = load_slices(recordings, extractor, cache)
+    return slices.values.unflatten(0, (len(slices.lengths), -1))
 
 
 def entries(cache):
@@ -51,13 +58,22 @@ def test_a_file_replaced_with_its_size_and_date_kept_gets_new_features(recording
     before, status = values(recordings, tmp_path / "cache"), recordings[0].path.stat()
     noise(recordings[0].path, seed=1)
     os.utime(recordings[0].path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert torch.equal(values(recordings, tmp_path / "cache")[0], before[1])
+    torch.testing.assert_close(values(recordings, tmp_path / "cache"), before[[1, 1, 2, 3, 4, 5]])
 
 
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-4], lambda data: data[:-3] + b"bad"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:-4],
+        lambda data: data[:-3] + b"bad",
+        lambda data: data.replace(b", 0, 2, 10,", b", 1, 2, 10,"),
+    ],
+)
 def test_a_damaged_entry_is_redone(recordings, tmp_path, damage):
     clean = values(recordings, tmp_path / "cache")
     for path in entries(tmp_path / "cache"):
+        assert damage(path.read_bytes()) != path.read_bytes()
         path.write_bytes(damage(path.read_bytes()))
     assert torch.equal(values(recordings, tmp_path / "cache"), clean)
 
@@ -78,7 +94,7 @@ def test_jobs_fill_one_cache_together(recordings, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(lambda _: values(recordings, tmp_path / "cache"), range(3)))
     assert all(torch.equal(result, values(recordings, tmp_path / "alone")) for result in results)
-    assert len(entries(tmp_path / "cache")) == len(recordings)
+    assert len(entries(tmp_path / "cache")) == 1
 
 
 def test_every_unusable_file_is_named_at_once(recordings, tmp_path):
@@ -93,4 +109,40 @@ def test_a_transposed_spectrogram_is_named(tmp_path):
         np.save(tmp_path / name, np.ones(shape))
     recordings = [Recording(path.name, path, "a", path.name) for path in tmp_path.glob("*.npy")]
     with pytest.raises(UserError, match=r"(?s)6 bands.*turned\.npy: 50"):
-        load_entries(recordings, Extractor(Mel(), frame_seconds=0.02), tmp_path / "cache")
+        load_slices(recordings, Extractor(Mel(), frame_seconds=0.02), tmp_path / "cache")
+
+
+@given(st.lists(st.lists(st.integers(0, 7), min_size=1, unique=True), min_size=1, max_size=4))
+def test_any_history_of_requests_gives_each_recording_its_own_slices(uneven, tmp_path_factory, requests):
+    cache, stereo = tmp_path_factory.mktemp("cache"), Extractor(EXTRACTOR.front_end, "stereo")
+    for request in requests:
+        chosen = [uneven[number] for number in request]
+        slices, contents = load_slices(chosen, stereo, cache)
+        alone = [list(stereo.windows(stereo.open(each.path, each.onset, each.offset))) for each in chosen]
+        torch.testing.assert_close(vars(slices), vars(Slices.of(alone, 0.5)))
+        assert contents == [content_digest(each.path) for each in chosen]
+
+
+@pytest.fixture(scope="module")
+def uneven(tmp_path_factory):
+    """In two folders, of several lengths, rates and channels. The last two are stretches of one file."""
+    root, recordings = tmp_path_factory.mktemp("uneven"), []
+    forms = [(1, 8000, 1), (1, 8000, 1), (1, 8000, 2), (2, 4000, 1), (0.1, 8000, 2), (70, 2000, 1)]
+    for number, (seconds, rate, channels) in enumerate(forms):
+        (path := root / str(number % 2) / f"{number}.wav").parent.mkdir(exist_ok=True)
+        soundfile.write(path, np.random.default_rng(number).uniform(-0.5, 0.5, (int(seconds * rate), channels)), rate)
+        recordings.append(Recording(path.name, path, "a", path.name))
+    return [*recordings, *(replace(recordings[-1], onset=onset, offset=onset + 1) for onset in (3.0, 5.0))]
+
+
+def test_a_disk_that_loses_what_is_written_is_named(recordings, tmp_path, monkeypatch):
+    write = Path.write_bytes
+    monkeypatch.setattr(Path, "write_bytes", lambda path, data: write(path, data[:-1]))
+    with pytest.raises(UserError, match="does not read back"):
+        values(recordings, tmp_path / "cache")
+
+
+def test_slices_beyond_the_machines_memory_are_refused(recordings, tmp_path, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=6 * 2 * 10 * 4 - 1))
+    with pytest.raises(UserError, match="this machine has"):
+        values(recordings, tmp_path / "cache")

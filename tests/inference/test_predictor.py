@@ -12,7 +12,7 @@ from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.evaluation.scoring import predict_recordings
 from asc.features.cqt import CQT
-from asc.features.extractor import Extractor
+from asc.features.extractor import Excerpt, Extractor
 from asc.features.fbank import FBank
 from asc.features.slices import Slices
 from asc.inference import pipeline
@@ -67,7 +67,7 @@ def test_predictions_equal_those_of_training(model, framed, write, monkeypatch, 
 
 def test_a_clip_is_the_mean_of_its_slices_over_the_temperature(model):
     samples = noise(3).T.astype(np.float32)
-    scores = model.classifier(model.extractor.slices(samples, 8000)[0]).detach()
+    scores = model.classifier(model.extractor.transform([Excerpt(0, samples, 8000)])[0].values[0]).detach()
     found = Predictor([model]).predict(samples, 8000)
     np.testing.assert_allclose(found.log_probabilities, (scores.mean(0) / 1.3).log_softmax(0), atol=1e-5)
     assert found.probability == pytest.approx(max(found.probabilities.values()))
@@ -77,8 +77,8 @@ def test_a_fusion_aligns_classes_and_shares_slices(model, framed, monkeypatch):
     members, samples = [model, framed, replace(model, temperature=3.0)], noise(3)
     alone = [Predictor([member]).predict(samples, 8000).probabilities for member in members]
     expected = np.exp([np.mean([np.log(each[name]) for each in alone]) for name in model.classes])
-    calls, window = [], Extractor.window
-    monkeypatch.setattr(Extractor, "window", lambda *arguments: calls.append(1) or window(*arguments))
+    calls, transform = [], Extractor.transform
+    monkeypatch.setattr(Extractor, "transform", lambda *arguments: calls.append(1) or transform(*arguments))
     found = Predictor(members).predict(samples, 8000)
     np.testing.assert_allclose(np.exp(found.log_probabilities), expected / expected.sum(), rtol=1e-5)
     assert len(calls) == 2
@@ -177,7 +177,7 @@ def test_short_and_silent_clips_are_classified(model, tone, length):
 
 
 def test_spectrograms_as_files_and_arrays(model, spectrogram_model, tone, write, tmp_path):
-    magnitudes = model.extractor.front_end.magnitudes(model.extractor.waveforms(tone(2, 3)[None], 8000)[0]).numpy()
+    magnitudes = model.extractor.front_end.magnitudes(torch.from_numpy(tone(2, 3) / abs(tone(2, 3)).max())).numpy()
     np.save(tmp_path / "a.npy", magnitudes)
     predictor = Predictor([spectrogram_model])
     expected = Predictor([model]).predict(tone(2, 3), 8000).log_probabilities
@@ -219,7 +219,9 @@ def test_wide_rows_come_in_smaller_batches(model):
     sizes = []
     wide.classifier.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
     Predictor([wide]).predict(noise(200), 8000)
-    assert sum(sizes) > 3 * pipeline.BATCH_VALUES >= 3 * max(sizes)
+    a_window = 60 * 401 * 24
+    assert sum(sizes) > 3 * pipeline.BATCH_VALUES
+    assert max(sizes) < pipeline.BATCH_VALUES + a_window
 
 
 def test_heavy_imports_stay_off_the_way(run, write, tone):

@@ -1,0 +1,21 @@
+"""Settings of the whole process, which a command may make and a library may not."""
+
+import atexit
+import ctypes
+import gc
+import platform
+from functools import cache
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+@cache
+def tune_process() -> None:
+    # Importing Lightning makes a million objects. Searching them for garbage, then and at exit, took a third of it.
+    gc.set_threshold(200_000, 20, 50)
+    atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # glibc hands each freed tensor back to the system, and the next step then pays for its pages again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)

@@ -1,0 +1,121 @@
+"""The GPU path, on a simulated device and, where there is one, on a real GPU."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import asc
+from asc.cli.main import main
+from asc.evaluation.predictions import Predictions
+from asc.training.job import Job
+
+SIMULATOR = Path(__file__).with_name("simulated_gpu.py")
+WITHOUT_CHANCE = {  # these draw no random numbers on the device
+    "tnmf_as": "model=tnmf_as",
+    "exact": "model=tnmf model.solver=exact features=mel",
+    "nmf": "model=nmf model.l1=0 features=modulation",
+    "svm": "model=svm model.landmarks=16",
+    "libsvm": "model=svm model.svm=exact",
+}
+RECIPES = WITHOUT_CHANCE | {
+    "dnn_m": "model=dnn_m optimiser.mixup=0.4",
+    "joint": "model=dnn_nmf model.joint=true",
+    "baseline": "model=baseline",
+    "longer": "model=baseline trainer.max_epochs=12",
+    "cnn": "model=cnn model.width=4",
+    "cl_bn": "model=cl_bn features=fbank_conventional",
+    "ae_bn": "model=ae_bn model.paper=true",
+    "mlp": "model=mlp calibrate=true",
+}
+
+
+@pytest.fixture(scope="module")
+def tones(tmp_path_factory, write_tones):
+    return write_tones(tmp_path_factory.mktemp("tones"), {"a": 4, "b": 4}, seconds=1.3)
+
+
+def arguments(tones, folder, name):
+    paths = [f"data.root={tones}", f"cache_dir={folder / 'cache'}", f"output_dir={folder / name}"]
+    return [*paths, "model.n_components=8", "trainer.max_epochs=2", *RECIPES[name].split()]
+
+
+@pytest.fixture(scope="module")
+def simulated(tones, tmp_path_factory):
+    """The runs' folder, and each recipe's counts of operations and of values moved."""
+    folder = tmp_path_factory.mktemp("simulated")
+    lines = "\n".join(shlex.join(arguments(tones, folder, name)) for name in RECIPES)
+    done = subprocess.run([sys.executable, SIMULATOR], input=lines, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder, dict(zip(RECIPES, map(json.loads, done.stdout.splitlines()), strict=True))
+
+
+@pytest.fixture(scope="module", params=["simulated", "cuda"])
+def runs(request, tones, tmp_path_factory):
+    if request.param == "simulated":
+        return request.getfixturevalue("simulated")[0]
+    if not torch.cuda.is_available():
+        pytest.skip("torch finds no CUDA GPU")
+    folder = tmp_path_factory.mktemp("cuda")
+    for name in RECIPES:
+        assert main(["train", *arguments(tones, folder, name), "trainer.accelerator=auto"]) == 0
+    return folder
+
+
+def predictions(folder):
+    (path,) = folder.glob("*/predictions.csv")
+    return Predictions.load(path)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_model_from_the_device_predicts_the_same_without_it(runs, tones, name):
+    scored = predictions(runs / name)
+    found = asc.load(runs / name).predict([tones / each for each in scored.ids])
+    for prediction, expected in zip(found, scored.log_probabilities, strict=True):
+        assert prediction.log_probabilities == pytest.approx(expected, abs=0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("name", WITHOUT_CHANCE)
+def test_the_device_learns_what_the_cpu_does(runs, tones, tmp_path, name):
+    assert main(["train", *arguments(tones, tmp_path, name)]) == 0
+    expected = predictions(tmp_path / name).log_probabilities
+    assert predictions(runs / name).log_probabilities == pytest.approx(expected, abs=0.05, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "stage"),
+    [("tnmf_as", "features"), ("tnmf_as", "nmf"), ("tnmf_as", "tnmf"), ("cnn", "network"), ("svm", "svm")],
+)
+def test_a_stage_computes_on_the_device(simulated, name, stage):
+    assert simulated[1][name][f"{stage} operations"] > 100
+
+
+def test_the_slices_stay_on_the_device(simulated):
+    """An epoch moves little more than the order of its rows, which is a 40th of their values."""
+    counts, n_rows = simulated[1], 6 * 65
+    an_epoch = (counts["longer"]["network moved"] - counts["baseline"]["network moved"]) / 10
+    assert n_rows <= an_epoch < 3 * n_rows
+
+
+@pytest.mark.parametrize(
+    ("accelerator", "n_gpus", "expected"),
+    [("auto", 2, ["cuda:0", "cuda:1", "cuda:0"]), ("auto", 0, ["cpu"] * 3), ("cpu", 2, ["cpu"] * 3)],
+)
+def test_a_sweeps_jobs_take_the_gpus_in_turn(monkeypatch, tmp_path, accelerator, n_gpus, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: n_gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: n_gpus)
+    jobs = [Job(0, {"accelerator": accelerator}, tmp_path, number=number) for number in range(3)]
+    assert [str(job.device) for job in jobs] == expected
+
+
+def test_a_full_gpu_gets_one_message(train, tones, monkeypatch):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr("asc.training.datamodule.load_slices", fail)
+    result = train(f"data.root={tones}")
+    assert (result.status, "trainer.accelerator=cpu" in result.err) == (1, True)
