@@ -1,8 +1,17 @@
 """What the benchmarks share: a stopwatch, a row of results and their inputs."""
 
+import os
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
+
+from asc.data.recording import Dataset
+from asc.data.sources import demo
+
+CACHE = Path(os.environ.get("ASC_CACHE_DIR", "~/.cache/asc")).expanduser()
+ROOT = os.environ.get("ASC_BENCH_DATA")
+SOURCE = Path(ROOT).name if ROOT else "the synthetic demo"
 
 
 class Row(NamedTuple):
@@ -38,3 +47,8 @@ def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def source_dataset() -> Dataset:
+    """The dataset of audio at ASC_BENCH_DATA, or else the synthetic demo."""
+    return demo(Path(ROOT) if ROOT else None, CACHE)

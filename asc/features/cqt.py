@@ -89,7 +89,7 @@ class CQT(Spectral):
         for kernels in self.constants.values():
             width = kernels.shape[1]
             frames = padded[..., half - width // 2 :].unfold(-1, width, self.hop)[..., :n_frames, :]
-            parts.append(magnitude(*linear(frames, kernels.to(frames)).chunk(2, dim=-1)))
+            parts.append(magnitude(*linear(frames.contiguous(), kernels.to(frames)).chunk(2, dim=-1)))
         return torch.cat(parts, dim=-1).mT
 
     def _long_bins(self, waveform: Tensor, n_frames: int) -> Tensor:

@@ -17,7 +17,7 @@ from asc.spectrograms import open_spectrogram
 
 WHOLE_UP_TO_SECONDS = 60
 WINDOW_SECONDS = 30
-BATCH_SAMPLES = 1 << 21
+BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
 CPU = torch.device("cpu")
 
 

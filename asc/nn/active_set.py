@@ -8,29 +8,79 @@ import numpy as np
 from numba import njit, prange
 from numpy import ndarray
 
-ATOMS_A_ROUND = 4
+ATOMS_A_ROUND = 4  # `_extend` is written out for four
 ROWS_A_TASK = 16
 kernel = njit(cache=True, fastmath=True, error_model="numpy")
 parallel_kernel = njit(cache=True, fastmath=True, error_model="numpy", parallel=True)
 
 
 @kernel
-def _append(
-    factor: ndarray, half: ndarray, active: ndarray, size: int, gram: ndarray, target: ndarray, ridge: float
-) -> None:
-    """Extend the factor by the atom `active[size]`."""
-    atom = active[size]
-    pivot, rest = np.float64(gram[atom, atom]) + ridge, np.float64(target[atom])
+def _new_factor(capacity: int) -> ndarray:
+    """A row is an odd number of cache lines long. At 512 values, all rows would compete for the same few."""
+    return np.empty((capacity + ATOMS_A_ROUND, 8 * (-(-capacity // 8) | 1)))
+
+
+@kernel
+def _extend(
+    factor: ndarray,
+    half: ndarray,
+    active: ndarray,
+    size: int,
+    atoms: ndarray,
+    gram: ndarray,
+    target: ndarray,
+    ridge: float,
+    only_useful: bool,
+) -> int:
+    """Extend the factor by up to four `atoms`, and return its new size. The factor's last four rows are scratch.
+
+    Their rows are substituted together: one alone would leave the processor waiting for each short sum.
+    """
+    last, first_size = len(atoms) - 1, size
+    a, b, c, d = atoms[0], atoms[min(1, last)], atoms[min(2, last)], atoms[last]
+    ra, rb, rc, rd = len(factor) - 4, len(factor) - 3, len(factor) - 2, len(factor) - 1
     for i in range(size):
-        value = np.float64(gram[atom, active[i]])
+        sa, sb, sc, sd = 0.0, 0.0, 0.0, 0.0
         for j in range(i):
-            value -= factor[i, j] * factor[size, j]
-        value *= factor[i, i]
-        factor[size, i] = value
-        pivot -= value * value
-        rest -= value * half[i]
-    factor[size, size] = 1 / np.sqrt(max(pivot, ridge))
-    half[size] = rest * factor[size, size]
+            sa += factor[i, j] * factor[ra, j]
+            sb += factor[i, j] * factor[rb, j]
+            sc += factor[i, j] * factor[rc, j]
+            sd += factor[i, j] * factor[rd, j]
+        other, scale = active[i], factor[i, i]
+        factor[ra, i], factor[rb, i] = (gram[a, other] - sa) * scale, (gram[b, other] - sb) * scale
+        factor[rc, i], factor[rd, i] = (gram[c, other] - sc) * scale, (gram[d, other] - sd) * scale
+    for number, atom in enumerate(atoms):
+        row = ra + number
+        for i in range(first_size, size):
+            value = np.float64(gram[atom, active[i]])
+            for j in range(i):
+                value -= factor[i, j] * factor[row, j]
+            factor[row, i] = value * factor[i, i]
+        pivot, rest = np.float64(gram[atom, atom]) + ridge, np.float64(target[atom])
+        for i in range(size):
+            value = factor[row, i]
+            factor[size, i] = value
+            pivot -= value * value
+            rest -= value * half[i]
+        factor[size, size] = 1 / np.sqrt(max(pivot, ridge))
+        active[size], half[size] = atom, rest * factor[size, size]
+        size += rest > 0 or not only_useful  # the atoms added before it may have made it useless
+    return size
+
+
+@kernel
+def _start(
+    factor: ndarray, half: ndarray, active: ndarray, activations: ndarray, gram: ndarray, target: ndarray, ridge: float
+) -> int:
+    """Factor the atoms with positive activations, and count them."""
+    count = 0
+    for atom in range(len(gram)):
+        if activations[atom] > 0 and count < len(active):
+            active[count] = atom
+            count += 1
+    for size in range(0, count, ATOMS_A_ROUND):
+        _extend(factor, half, active, size, active[size : min(size + ATOMS_A_ROUND, count)], gram, target, ridge, False)
+    return count
 
 
 @kernel
@@ -124,7 +174,7 @@ def solve_rows(gram: ndarray, targets: ndarray, activations: ndarray, capacity: 
 
 @kernel
 def _solve_rows(gram: ndarray, targets: ndarray, activations: ndarray, capacity: int, ridge: float) -> None:
-    factor, active = np.empty((capacity, capacity)), np.empty(capacity, np.uint32)
+    factor, active = _new_factor(capacity), np.empty(capacity, np.uint32)
     half, values, solution = np.empty(capacity), np.empty(capacity), np.empty(capacity)
     slopes, best, atoms = (
         np.empty(len(gram), gram.dtype),
@@ -132,21 +182,18 @@ def _solve_rows(gram: ndarray, targets: ndarray, activations: ndarray, capacity:
         np.empty(ATOMS_A_ROUND, np.uint32),
     )
     for row in range(len(targets)):
-        target, result, size = targets[row], activations[row], 0
-        for atom in range(len(gram)):
-            if result[atom] > 0 and size < capacity:
-                active[size], values[size] = atom, result[atom]
-                _append(factor, half, active, size, gram, target, ridge)
-                size += 1
+        target, result = targets[row], activations[row]
+        size = _start(factor, half, active, result, gram, target, ridge)
+        for i in range(size):
+            values[i] = result[active[i]]
         tolerance = ridge * np.abs(target).max()
         for _ in range(4 * len(gram)):  # rounding could otherwise make it cycle
             size = _descend(factor, half, active, values, size, solution)
             _slopes(gram, target, active, values, size, slopes)
-            before = size
-            for i in range(min(_steepest(slopes, tolerance, atoms, best), capacity - size)):
-                active[size], values[size] = atoms[i], 0
-                _append(factor, half, active, size, gram, target, ridge)
-                size += half[size] > 0  # the atoms added before it may have made it useless
+            before, count = size, min(_steepest(slopes, tolerance, atoms, best), capacity - size)
+            if count:
+                size = _extend(factor, half, active, size, atoms[:count], gram, target, ridge, True)
+                values[before:size] = 0
             if size == before:
                 break
         result[:] = 0
@@ -159,15 +206,10 @@ def solve_on_supports(gram: ndarray, targets: ndarray, activations: ndarray, cap
     """For each row, G_SS^-1 target_S on the set S of its positive activations, and zero elsewhere."""
     result = np.zeros(targets.shape, targets.dtype)
     for task in prange(-(-len(targets) // ROWS_A_TASK)):
-        factor, active = np.empty((capacity, capacity)), np.empty(capacity, np.uint32)
+        factor, active = _new_factor(capacity), np.empty(capacity, np.uint32)
         half, solution = np.empty(capacity), np.empty(capacity)
         for row in range(task * ROWS_A_TASK, min((task + 1) * ROWS_A_TASK, len(targets))):
-            size = 0
-            for atom in range(len(gram)):
-                if activations[row, atom] > 0:
-                    active[size] = atom
-                    _append(factor, half, active, size, gram, targets[row], ridge)
-                    size += 1
+            size = _start(factor, half, active, activations[row], gram, targets[row], ridge)
             _solve(factor, half, size, solution)
             for i in range(size):
                 result[row, active[i]] = solution[i]
