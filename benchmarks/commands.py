@@ -1,14 +1,7 @@
-"""`python -m benchmarks.commands` times the commands as users run them, each in a process of its own.
+"""Sweeps, reports, the commands that use a model and the Python API, each beside its floor."""
 
-It trains on the dataset of audio files at ASC_BENCH_DATA, or else on the synthetic demo.
-"""
-
-import json
-import os
-import subprocess
-import sys
+import csv
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,96 +9,104 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from asc.data.sources import demo
+import asc
+from asc.models.saved import load_models
+from benchmarks import floors
+from benchmarks.harness import best_seconds, time_text
+from benchmarks.processes import ASC, CHECKOUT, measure, python, stage_seconds, train
+from benchmarks.stages import imports
+from benchmarks.workloads import FEW, LONG, SCENES, SHORT, Workload
 
-ASC = str(Path(sys.executable).with_name("asc"))
-ROOT = os.environ.get("ASC_BENCH_DATA")
-Line = tuple[str, str]
+QUICKLY = "trainer.max_epochs=1"
 
 
-class Cost(NamedTuple):
+class Command(NamedTuple):
+    work: str
     seconds: float
-    gigabytes: float  # at the peak
+    floor: float | None = None
+    note: str = ""
+
+    def cells(self) -> dict[str, str]:
+        floor, ratio = (time_text(self.floor), f"{self.seconds / self.floor:.1f}x") if self.floor else ("", "")
+        return {"work": self.work, "time": time_text(self.seconds), "floor": floor, "ratio": ratio, "note": self.note}
 
 
-def measure(*command: object, repeats: int = 1) -> Cost:
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{command} failed")
-        costs.append(
-            Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
-        )
-    return min(costs)
+def files_of(workload: Workload) -> list[Path]:
+    floors.read_through(paths := sorted((workload.root / "audio").iterdir()))
+    return paths
 
 
-def train(folder: Path, output: str, *overrides: object) -> tuple[Cost, list[dict[str, float]]]:
-    """The command's cost, and each run's seconds by stage."""
-    cost = measure(ASC, "train", f"cache_dir={folder / 'cache'}", f"output_dir={folder / output}", *overrides)
-    return cost, [json.loads(path.read_bytes())["seconds"] for path in (folder / output).glob("*/metrics.json")]
-
-
-def one_fold(folder: Path) -> Iterator[Line]:
-    data = [f"data.root={ROOT}"] if ROOT else []
-    imports = measure(sys.executable, "-c", "import asc.training.run, asc.training.tnmf, asc.evaluation.plots")
-    yield "training's imports", f"{imports.seconds:.1f} s, {imports.gigabytes:.2f} GB"
-    for name, output, more in (
-        ("cold cache", "cold", []),
-        ("warm features, exact solver", "warm", ["model.solver=exact", "seed=1"]),
-    ):
-        cost, (stages,) = train(folder, output, *data, *more)
-        parts = ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in stages.items())
-        yield (
-            f"a TNMF-AS fold, {name}",
-            f"{cost.seconds:.0f} s ({parts}); {cost.gigabytes - imports.gigabytes:.2f} GB beyond the imports",
-        )
-
-
-def sweeps(folder: Path) -> Iterator[Line]:
-    train(folder, "first", "model=nmf")  # writes the demo and its features
+def sweeps(folder: Path) -> Iterator[Command]:
+    yield Command("training's imports", imports().seconds, note=f"{imports().gigabytes:.2f} GB")
+    yield Command("`train.py` on the demo, which it first writes", train(folder, output="first")[0].seconds)
     beyond = {}
     for jobs in (1, 11):
-        cost, runs = train(folder, f"sweep{jobs}", "-m", "model.n_components=32", f"seed=range({jobs})", "force=true")
-        beyond[jobs] = cost.seconds - sum(run[stage] for run in runs for stage in ("nmf", "tnmf", "scoring"))
-    yield "a sweep's job on the demo, beyond fitting and scoring", f"{(beyond[11] - beyond[1]) / 10:.2f} s"
-    jobs = ["-m", "model.epochs=40", "data.fold=1,2", "force=true"]
-    serial, parallel = (train(folder, "pair", *jobs, *more)[0] for more in ([], ["hydra/launcher=joblib"]))
-    yield "two 40-epoch jobs on the demo", f"{serial.seconds:.1f} s in turn, {parallel.seconds:.1f} s side by side"
+        cost, runs = train(folder, "-m", "model.n_components=32", f"seed=range({jobs})", "force=true", output=f"{jobs}")
+        fitting = sum(stage_seconds(run)[stage] for run in runs for stage in ("nmf", "tnmf", "scoring"))
+        beyond[jobs] = cost.seconds - fitting
+    yield Command("a sweep's job on the demo, beyond fitting and scoring", (beyond[11] - beyond[1]) / 10)
+    pair = ["-m", "model.epochs=40", "data.fold=1,2", "force=true"]
+    serial, parallel = (train(folder, *pair, *more, output="pair")[0] for more in ([], ["hydra/launcher=joblib"]))
+    yield Command("two 40-epoch jobs, side by side", parallel.seconds, note=f"{time_text(serial.seconds)} in turn")
+    cost, runs = train(folder, "experiment=best", f"data.root={FEW.root}", output="best")
+    yield Command(f"`experiment=best`, {FEW.title}", cost.seconds, note="one fold, the refit and its calibration")
 
 
-def using(folder: Path) -> Iterator[Line]:
-    model = next((folder / "cold").glob("*/model.pt"))
-    clips = [each.path for each in demo(Path(ROOT) if ROOT else None, folder / "cache").recordings[:500]]
-    yield "`asc --help`", f"{measure(ASC, '--help', repeats=3).seconds:.2f} s"
-    torch, one = (
-        measure(sys.executable, "-c", "import torch", repeats=3),
-        measure(ASC, "predict", model, clips[0], repeats=3),
-    )
-    yield "`asc predict`, one file", f"{one.seconds:.2f} s, against {torch.seconds:.2f} s for `import torch`"
-    duration = sum(soundfile.info(clip).duration for clip in clips)
-    speed = duration / measure(ASC, "predict", model, *clips).seconds
-    yield f"`asc predict`, TNMF-AS, {len(clips)} files", f"{speed:.0f}x real time"
+def reports(folder: Path) -> Iterator[Command]:
+    sweep = ["-m", "model=dnn_cqt", "model.hidden=[8],[16]", "seed=range(4)", QUICKLY, f"data.root={SHORT.root}"]
+    _, runs = train(folder, *sweep, output="sweep")
+    tables = [run / name for run in runs for name in ("predictions.csv", "clips.csv")]
+    reading = best_seconds(lambda: [list(csv.reader(path.read_text().splitlines())) for path in tables])
+    floor = python("-c", "import hydra, numpy", repeats=3).seconds + reading
+    cost = python(CHECKOUT / "evaluate.py", f"runs={folder / 'sweep'}", repeats=2)
+    yield Command(f"`evaluate.py`, {len(runs)} runs on {SHORT.title}", cost.seconds, floor)
 
-    train(folder, "frames", "model=cl_bn", "trainer.max_epochs=1")
+
+def using(folder: Path) -> Iterator[Command]:
+    _, (nmf,) = train(folder, f"data.root={FEW.root}", QUICKLY)
+    _, (frames,) = train(folder, f"data.root={FEW.root}", "model=cl_bn", QUICKLY)
+    start = python("-c", "import torch", repeats=5).seconds
+
+    def least(run: Path, paths: list[Path], seconds: float) -> float:
+        (model,) = load_models(run)
+        return floors.hearing(paths) + floors.applying(model, seconds / model.extractor.front_end.slice_seconds)
+
+    def timed(verb: str, run: Path, title: str, paths: list[Path], seconds: float, *options: object) -> Command:
+        audio = paths[0] if len(paths) == 1 else paths[0].parent
+        cost = measure(ASC, verb, run, audio, *options, "--force", repeats=3 if seconds < 60 else 1)
+        note = f"{seconds / cost.seconds:.0f}x real time; {cost.gigabytes:.2f} GB"
+        work = f"`asc {verb}`, `{run.name.partition('-')[0]}`, {title}"
+        return Command(work, cost.seconds, start + least(run, paths, seconds), note)
+
+    yield Command("`asc --help`", measure(ASC, "--help", repeats=3).seconds)
+    one = files_of(SCENES)[:1]
+    yield timed("predict", nmf, "one clip of 10 s", one, 10)
+    yield timed("explain", nmf, "one clip of 10 s", one, 10, "-o", folder / "why.html")
+    for workload in (SCENES, LONG, SHORT):
+        yield timed("predict", nmf, workload.title, files_of(workload), workload.n_files * workload.seconds)
+    scenes = SCENES.title, files_of(SCENES), SCENES.n_files * SCENES.seconds
+    yield timed("predict", frames, *scenes)
+    for suffix in ("npz", "csv"):
+        yield timed("embed", nmf, f"{scenes[0]}, to .{suffix}", *scenes[1:], "-o", folder / f"features.{suffix}")
     for minutes in (10, 180):
-        with soundfile.SoundFile(folder / f"{minutes}.wav", "w", 16000, 1) as file:
+        with soundfile.SoundFile(path := folder / f"{minutes}.wav", "w", 16000, 1) as file:
             for minute in range(minutes):
                 file.write(np.random.default_rng(minute).uniform(-1, 1, 60 * 16000) * 0.1 * (1 + minute % 3))
-    for name, command in (
-        ("`asc predict`, TNMF-AS", ["predict", model]),
-        ("`asc segment`, `cl_bn`", ["segment", folder / "frames"]),
+        for verb, run in (("predict", nmf), ("segment", frames)):
+            yield timed(verb, run, f"{minutes} minutes at 16 kHz", [path], 60 * minutes)
+
+    model, (samples, rate), short = asc.load(nmf), soundfile.read(one[0], dtype="float32"), files_of(SHORT)[:5000]
+    for work, call, floor in (
+        ("`predict`, a path of 10 s", lambda: model.predict(one[0]), least(nmf, one, 10)),
+        ("`predict`, an array of 10 s", lambda: model.predict(samples, rate), least(nmf, one, 10)),
+        ("`segment`, a path of 10 s", lambda: model.segment(one[0]), least(nmf, one, 10)),
+        ("`embed`, a path of 10 s", lambda: model.embed(one[0]), least(nmf, one, 10)),
+        ("`predict`, 5000 paths of 1 s", lambda: model.predict(short), least(nmf, short, 5000)),
     ):
-        short, long = (measure(ASC, *command, folder / f"{minutes}.wav") for minutes in (10, 180))
-        memory = f"{long.gigabytes:.2f} GB, against {short.gigabytes:.2f} GB for 10 minutes"
-        yield f"{name}, 3 hours of 16 kHz noise", f"{180 * 60 / long.seconds:.0f}x real time; {memory}"
+        yield Command(f"Python, `tnmf_as`: {work}", best_seconds(call, 3 if "5000" in work else 10), floor)
 
 
-if __name__ == "__main__":
-    print("| work | cost |\n|---|---|")
+def run() -> Iterator[Command]:
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (one_fold, sweeps, using):
-            for work, cost in part(Path(scratch)):
-                print(f"| {work} | {cost} |", flush=True)
+        for part in (sweeps, reports, using):
+            yield from part(Path(scratch))

@@ -14,8 +14,8 @@ from torch import Tensor
 from torchnmf.nmf import NMF
 
 from asc.nn.factorise import costs, factorise
-from benchmarks.harness import Row
-from benchmarks.scenes import N_COMPONENTS, SOURCE, scaled
+from benchmarks.harness import SOURCE, Row
+from benchmarks.scenes import N_COMPONENTS, scaled
 
 ROWS, ITERATIONS = 4096, 200
 

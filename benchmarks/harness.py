@@ -22,21 +22,21 @@ class Row(NamedTuple):
     target: float  # the ratio aimed at
     note: str = ""
 
-    def __str__(self) -> str:
-        ratio = self.peer_seconds / self.seconds
-        cells = (
-            self.work,
-            self.peer,
-            _time(self.peer_seconds),
-            _time(self.seconds),
-            f"{ratio:.1f}x",
-            f"{self.target:g}x",
-        )
-        return f"| {' | '.join(cells)} | {self.note} |"
+    def cells(self) -> dict[str, str]:
+        times = {"peer's time": time_text(self.peer_seconds), "asc's time": time_text(self.seconds)}
+        ratios = {"ratio": f"{self.peer_seconds / self.seconds:.1f}x", "target": f"{self.target:g}x"}
+        return {"work": self.work, "peer": self.peer, **times, **ratios, "note": self.note}
 
 
-def _time(seconds: float) -> str:
-    return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+def time_text(seconds: float) -> str:
+    for unit, size, least in (("h", 3600, 7200), ("min", 60, 600), ("s", 1, 0.9995)):
+        if seconds >= least:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1000:.3g} ms"
+
+
+def beside_floor(seconds: float, floor: float) -> str:
+    return f"{time_text(seconds)} ({seconds / floor:.1f}x)"
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -1,31 +1,26 @@
 """CQT slices at the first paper's sizes."""
 
-import os
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import torch
 
 from asc.data.recording import Split
-from asc.data.sources import demo
 from asc.features.cqt import CQT
 from asc.features.extractor import Extractor
 from asc.features.slices import Slices, Window
 from asc.models.nmf import NMFClassifier
 from asc.nn.factorise import factorise
 from asc.training.datamodule import SliceDataModule
+from benchmarks.harness import CACHE, source_dataset
 
 N_SLICES, N_COMPONENTS, L1 = 70_200, 512, 0.2
-CACHE = Path(os.environ.get("ASC_CACHE_DIR", "~/.cache/asc")).expanduser()
-ROOT = os.environ.get("ASC_BENCH_DATA")
-SOURCE = Path(ROOT).name if ROOT else "the synthetic demo"
 
 
 @cache
 def scenes() -> SliceDataModule:
     """The first training fold of the dataset at ASC_BENCH_DATA, or of the demo, repeated or cut to 70,200 slices."""
-    dataset = demo(Path(ROOT) if ROOT else None, CACHE)
+    dataset = source_dataset()
     data = SliceDataModule(Split(dataset.split(1).train, []), dataset.classes, Extractor(CQT()), CACHE)
     data.setup()
     torch.manual_seed(0)

@@ -3,7 +3,6 @@
 python -m benchmarks.segmentation RUN...
 """
 
-import os
 import sys
 from pathlib import Path
 
@@ -13,14 +12,15 @@ import yaml
 import asc
 from asc.cli.build import choose_split, open_dataset
 from asc.inference.timeline import agreement
+from benchmarks.harness import CACHE
 
 MOST_CLIPS = 250
 
 
-def accuracies(run: Path, cache_dir: Path) -> tuple[float, float]:
+def accuracies(run: Path) -> tuple[float, float]:
     """That of the whole clips, and that of the stream by duration."""
     data = yaml.safe_load((run / "config.yaml").read_bytes())["data"]
-    held_out = choose_split(open_dataset(data, cache_dir), data).test
+    held_out = choose_split(open_dataset(data, CACHE), data).test
     chosen = [held_out[index] for index in np.random.default_rng(0).permutation(len(held_out))[:MOST_CLIPS]]
     model = asc.load(run)
     extractor = model.fusion.extractor
@@ -36,6 +36,5 @@ def accuracies(run: Path, cache_dir: Path) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    cache = Path(os.environ.get("ASC_CACHE_DIR", "~/.cache/asc")).expanduser()
     for name in sys.argv[1:]:
-        print("{}: whole clips {:.1%}, stream {:.1%}".format(name, *accuracies(Path(name), cache)))
+        print("{}: whole clips {:.1%}, stream {:.1%}".format(name, *accuracies(Path(name))))

@@ -5,8 +5,8 @@ import spams
 import torch
 
 from asc.nn.factorise import costs
-from benchmarks.harness import Row, best_seconds
-from benchmarks.scenes import L1, SOURCE, scaled, started_model
+from benchmarks.harness import SOURCE, Row, best_seconds
+from benchmarks.scenes import L1, scaled, started_model
 
 ROWS = 8192
 

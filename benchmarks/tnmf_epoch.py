@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from asc.cli.build import build
 from asc.cli.hydra_app import CONF
 from asc.training.job import Job
-from benchmarks.harness import Row
-from benchmarks.scenes import CACHE, N_SLICES, SOURCE, scaled, scenes, started_model
+from benchmarks.harness import CACHE, SOURCE, Row
+from benchmarks.scenes import N_SLICES, scaled, scenes, started_model
 from benchmarks.sparse_coding import spams_code
 
 EPOCHS = 3
@@ -32,12 +32,10 @@ def our_epoch(solver: str) -> float:
     return job.seconds["tnmf"] / EPOCHS
 
 
-def authors_epoch() -> float:
+def authors_epoch(slices: np.ndarray, labels: np.ndarray, dictionary: np.ndarray) -> float:
     """Algorithm 1 with the tools that its authors used, in float32, which is the faster."""
-    slices, labels = scaled().numpy(), scenes().labels.numpy()
-    dictionary = started_model("exact").nmf.dictionary.numpy(force=True)
     classifier = LogisticRegression(C=SETTINGS["nu"], max_iter=SETTINGS["iterations"], warm_start=True)
-    n_batches, step, start = -(-N_SLICES // SETTINGS["batch_size"]), 0, time.perf_counter()
+    n_batches, step, start = -(-len(slices) // SETTINGS["batch_size"]), 0, time.perf_counter()
     for _ in range(EPOCHS):
         activations = spams_code(slices, dictionary)
         mean, variance = activations.mean(0), activations.var(0)
@@ -45,7 +43,7 @@ def authors_epoch() -> float:
             classifier.fit((activations - mean) / np.sqrt(variance + 1e-5), labels)
         classifier.max_iter = SETTINGS["later_iterations"]
         weights = classifier.coef_.astype(np.float32)
-        for batch in np.array_split(np.random.default_rng(step).permutation(N_SLICES), n_batches):
+        for batch in np.array_split(np.random.default_rng(step).permutation(len(slices)), n_batches):
             held = spams_code(slices[batch], dictionary)
             mean += (held.mean(0) - mean) / n_batches
             variance += (held.var(0) - variance) / n_batches
@@ -64,7 +62,9 @@ def authors_epoch() -> float:
 
 def run() -> list[Row]:
     ours = {solver: our_epoch(solver) for solver in ("unrolled", "exact")}
-    peer, note = authors_epoch(), f"{SOURCE}; mean of the first {EPOCHS} epochs"
+    dictionary = started_model("exact").nmf.dictionary.numpy(force=True)
+    peer = authors_epoch(scaled().numpy(), scenes().labels.numpy(), dictionary)
+    note = f"{SOURCE}; mean of the first {EPOCHS} epochs"
     return [
         Row(
             f"TNMF-AS epoch, {N_SLICES:,} slices, {solver}",
