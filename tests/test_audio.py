@@ -61,7 +61,8 @@ def test_every_format_gives_the_sound_in_blocks_of_any_size(saved, sweep, suffix
     assert (stream.rate, whole.dtype) == (RATE, np.float32)
     assert 0 <= whole.shape[1] - 4 * RATE < 1024
     assert error(whole[:, : 4 * RATE], sweep) < 0.1
-    monkeypatch.setattr(audio, "BLOCK_VALUES", 10_000)
+    for decoder in (audio.sndfile, audio.ffmpeg):
+        monkeypatch.setattr(decoder, "BLOCK_VALUES", 10_000)
     blocks = list(open_audio(saved[suffix]).blocks)
     assert max(block.size for block in blocks) <= 20_000
     np.testing.assert_allclose(np.concatenate(blocks, axis=1), whole, atol=1e-6)

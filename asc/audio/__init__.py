@@ -1,0 +1,60 @@
+"""The one door for audio: which files are recordings, opening them, resampling."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from asc.audio.checks import check_limits, check_samples, check_stretch
+from asc.audio.ffmpeg import open_with_ffmpeg
+from asc.audio.sndfile import open_with_sndfile
+from asc.audio.stream import BLOCK_VALUES, Stream
+from asc.errors import UserError
+
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "BLOCK_VALUES",
+    "SPECTROGRAM_SUFFIX",
+    "Stream",
+    "check_limits",
+    "check_samples",
+    "check_stretch",
+    "is_recording",
+    "open_audio",
+    "resample",
+]
+
+CONTAINER_SUFFIXES = frozenset({".m4a", ".m4b", ".mp4", ".aac", ".mov", ".3gp", ".webm", ".mka", ".mkv"})
+AUDIO_SUFFIXES = CONTAINER_SUFFIXES | {
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
+    *(".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"),
+}
+SPECTROGRAM_SUFFIX = ".npy"
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file found in a folder is meant as a recording, by its name alone."""
+    suffix = path.suffix.lower()
+    return not path.name.startswith(".") and (suffix in AUDIO_SUFFIXES or suffix == SPECTROGRAM_SUFFIX)
+
+
+def resample(waveform: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
+    """Resample (channels, samples)."""
+    return waveform if rate == new_rate else soxr.resample(waveform.T, rate, new_rate).T
+
+
+def open_audio(path: Path, onset: float = 0.0, offset: float | None = None) -> Stream:
+    """Stream a file from `onset` to `offset` seconds, at least one sample of it.
+
+    A fault raises a UserError that starts with the path, here or when the blocks reach it.
+    """
+    if not path.is_file():
+        raise UserError(f"{path}: {'not a file' if path.exists() else 'no such file'}; check the path")
+    if not os.access(path, os.R_OK):
+        raise UserError(f"{path}: may not be read; check its permissions")
+    if path.stat().st_size == 0:
+        raise UserError(f"{path}: an empty file; copy or export it again")
+    if path.suffix.lower() in CONTAINER_SUFFIXES:
+        return open_with_ffmpeg(path, onset, offset)
+    return open_with_sndfile(path, onset, offset) or open_with_ffmpeg(path, onset, offset)
