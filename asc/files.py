@@ -1,9 +1,11 @@
 """Naming files, writing them safely, and telling them apart."""
 
 import csv
+import errno
 import json
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,10 +34,44 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        yield partial
+        with _naming_a_full_disk(path):
+            yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def draft_folder(path: Path) -> Iterator[Path]:
+    """Yield `path` as an empty folder, and remove it afterwards. The caller holds a lock on it."""
+    shutil.rmtree(path, ignore_errors=True)  # left by a job that was killed
+    try:
+        path.mkdir(parents=True)
+        with _naming_a_full_disk(path.parent):
+            yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def files_beneath(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def move_files(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).replace(target / name)
+
+
+@contextmanager
+def _naming_a_full_disk(path: Path) -> Iterator[None]:
+    """A failed write names no file, and the cache and the results may lie on different disks."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def write_text(path: Path, text: str) -> None:
@@ -73,10 +109,14 @@ def digest(*values: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
 
 
-def identity(path: Path) -> tuple[str, int, int, int]:
-    """Changes whenever the file does, without reading it. The change time catches copies that keep their dates."""
+def identity(path: Path) -> tuple[str, int, int, int, int]:
+    """Changes whenever the file does, without reading it.
+
+    The change time catches copies that keep their dates. The inode catches a renamed folder or a changed link,
+    behind which a file may have the same size and times: clips are often unpacked within one tick of the clock.
+    """
     status = path.stat()
-    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def content_digest(path: Path) -> str:
@@ -85,7 +125,7 @@ def content_digest(path: Path) -> str:
 
 
 @lru_cache(maxsize=4096)  # the rows of one long file read it once
-def _content_digest(file_identity: tuple[str, int, int, int]) -> str:
+def _content_digest(file_identity: tuple[str, int, int, int, int]) -> str:
     hashed = xxhash.xxh3_128()
     with Path(file_identity[0]).open("rb", buffering=0) as stream:
         while block := stream.read(1 << 18):

@@ -6,6 +6,7 @@ A pack appears whole or not at all, and a damaged one is redone.
 
 import inspect
 import os
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -30,6 +31,8 @@ PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job los
 LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the recordings in a pack
 BYTES_A_SECOND = 100_000  # of a stretch of a longer file
 ATTEMPTS = 3
+SAMPLED_PACKS = 16  # from which the size of the others is judged
+PACKAGE = Path(__file__).parents[1]
 
 
 class Place(NamedTuple):
@@ -44,7 +47,7 @@ def load_slices(
     recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
 ) -> tuple[Slices, list[str]]:
     """The slices, on `device`, and the digest of each file's bytes. One error names every file that cannot be used."""
-    source = content_digest(Path(inspect.getfile(type(extractor.front_end))))
+    source = _source(Path(inspect.getfile(type(extractor.front_end))))
     root = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
     places = list(_places(recordings, root))
     for _ in range(ATTEMPTS):
@@ -61,6 +64,13 @@ def load_slices(
                 slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
                 return slices, [entry.content for entry in entries]
     raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
+
+
+@cache
+def _source(front_end: Path) -> str:
+    """Stands for the code that decides what a pack holds. A plug-in's front end lies outside the package."""
+    own = [path for pattern in ("audio/*.py", "spectrograms.py", "features/*.py") for path in PACKAGE.glob(pattern)]
+    return digest(sorted(map(content_digest, {front_end, *own})))
 
 
 def _places(recordings: Sequence[Recording], root: Path) -> Iterator[Place]:
@@ -88,7 +98,7 @@ def _gather(located: Sequence[tuple[Path, Entry]]) -> torch.Tensor:
     for path, entry in located:
         by_pack[path].append((entry, end))
         end += entry.n_rows * entry.n_features
-    check_memory(4 * end, "The slices of these recordings", "Use fewer recordings, or longer features.slice_seconds.")
+    _check_size(4 * end, "The slices of these recordings")
     values, whole = np.empty(end, np.float32), True
     for path, entries in by_pack.items():
         try:
@@ -102,6 +112,10 @@ def _gather(located: Sequence[tuple[Path, Entry]]) -> torch.Tensor:
     if not whole:
         raise Damaged
     return torch.from_numpy(values).view(-1, located[0][1].n_features)
+
+
+def _check_size(n_bytes: int, what: str) -> None:
+    check_memory(n_bytes, what, "Use fewer recordings, or longer features.slice_seconds.")
 
 
 def _check_bands(recordings: Sequence[Recording], entries: Sequence[Entry]) -> None:
@@ -123,12 +137,16 @@ def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torc
         for pack in batches(sorted(own), lambda pair: _weight(pair[1]), PACK_BYTES)
     ]
     shuffled = [packs[index] for index in np.random.default_rng().permutation(len(packs))]
-    faults = set()
+    faults, stored, smallest = set(), 0, sys.maxsize
     with Workers() as workers, tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None) as bar:
         made = workers.map(lambda pack: _make_pack(pack[0], pack[1], extractor, device), shuffled, ahead=len(packs))
-        for (_, recordings), own_faults in zip(shuffled, made, strict=True):
+        for done, ((_, recordings), (size, own_faults)) in enumerate(zip(shuffled, made, strict=True), 1):
             faults.update(own_faults)
             bar.update(len(recordings))
+            # The order is random, so few of the packs to come are smaller than all those made.
+            stored, smallest = stored + size, min(smallest, size)
+            to_come = smallest * (len(packs) - done) if done >= SAMPLED_PACKS else 0
+            _check_size(stored + to_come, "Judged by the first of them, the slices of these recordings")
     if faults:
         raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(faults))}")
 
@@ -141,18 +159,21 @@ def _weight(recording: Recording) -> float:
 
 def _make_pack(
     folder: Path, recordings: Mapping[str, Recording], extractor: Extractor, device: torch.device
-) -> list[str]:
-    """Store the recordings that can be used, and return the faults of the others."""
-    if pack_path(folder, list(recordings)).exists():
-        return []
+) -> tuple[int, list[str]]:
+    """Store the recordings that can be used. Return the pack's size in bytes, and the faults of the others."""
+    with suppress(FileNotFoundError):  # unless another job has made it meanwhile
+        return pack_path(folder, list(recordings)).stat().st_size, []
     contents, faults = {}, []
 
     def excerpts() -> Iterator[tuple[str, Excerpt]]:
         for key, each in recordings.items():
             try:
-                for excerpt in extractor.cut(extractor.open(each.path, each.onset, each.offset)):
+                stream = extractor.open(each.path, each.onset, each.offset)
+                # Taken afterwards, the digest of a file that is still being copied would vouch for older sound.
+                content = content_digest(each.path)
+                for excerpt in extractor.cut(stream):
                     yield key, excerpt
-                contents[key] = content_digest(each.path)
+                contents[key] = content
             except UserError as error:
                 faults.append(str(error))
 
@@ -161,6 +182,5 @@ def _make_pack(
         keys, own = zip(*batch, strict=True)
         for key, window in zip(keys, extractor.transform(own, device), strict=True):
             windows[key].append(window)
-    if contents:
-        write_pack(folder, {key: (content, windows[key]) for key, content in contents.items()})
-    return faults
+    usable = {key: (content, windows[key]) for key, content in contents.items()}
+    return write_pack(folder, usable) if usable else 0, faults

@@ -30,8 +30,8 @@ def pack_path(folder: Path, keys: Sequence[str]) -> Path:
     return folder / f"{digest(keys)}.pack"
 
 
-def write_pack(folder: Path, recordings: Mapping[str, tuple[str, Sequence[Window]]]) -> None:
-    """Each key has the digest of its file, and its windows."""
+def write_pack(folder: Path, recordings: Mapping[str, tuple[str, Sequence[Window]]]) -> int:
+    """Each key has the digest of its file, and its windows. Returns the pack's size in bytes."""
     entries, parts, start = {}, [], 0
     for key, (content, windows) in recordings.items():
         own = [window.values.numpy() for window in windows]
@@ -42,7 +42,7 @@ def write_pack(folder: Path, recordings: Mapping[str, tuple[str, Sequence[Window
     values = b"".join(parts)
     header = json.dumps([xxhash.xxh3_64_hexdigest(values), entries]).encode() + b"\n"
     with atomic(pack_path(folder, list(recordings))) as partial:
-        partial.write_bytes(b"".join([xxhash.xxh3_64_hexdigest(header).encode(), header, values]))
+        return partial.write_bytes(b"".join([xxhash.xxh3_64_hexdigest(header).encode(), header, values]))
 
 
 def read_entries(path: Path) -> dict[str, Entry]:

@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import asc.features.cache
 from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.features.cache import load_slices
@@ -142,7 +144,55 @@ def test_a_disk_that_loses_what_is_written_is_named(recordings, tmp_path, monkey
         values(recordings, tmp_path / "cache")
 
 
-def test_slices_beyond_the_machines_memory_are_refused(recordings, tmp_path, monkeypatch):
+def test_cached_slices_beyond_the_machines_memory_are_refused(recordings, tmp_path, monkeypatch):
+    values(recordings, tmp_path / "cache")
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=6 * 2 * 10 * 4 - 1))
     with pytest.raises(UserError, match="this machine has"):
         values(recordings, tmp_path / "cache")
+
+
+def test_swapped_folders_whose_files_agree_in_name_size_and_dates(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    recordings = [noise(tmp_path / name / "1.wav", seed) for seed, name in enumerate("ab")]
+    stat = Path.stat
+
+    def in_one_tick(path, **options):  # as after unpacking an archive
+        return os.stat_result(tuple(stat(path, **options)), {"st_mtime_ns": 0, "st_ctime_ns": 0})
+
+    monkeypatch.setattr(Path, "stat", in_one_tick)
+    before = values(recordings, tmp_path / "cache")
+    for old, new in ("ac", "ba", "cb"):
+        (tmp_path / old).rename(tmp_path / new)
+    assert torch.equal(values(recordings, tmp_path / "cache"), before.flip(0))
+
+
+def test_slices_of_a_file_that_changes_meanwhile_never_pass_for_its_new_bytes(recordings, tmp_path, monkeypatch):
+    cut = Extractor.cut
+
+    def cut_then_change(extractor, stream):
+        yield from cut(extractor, stream)
+        noise(recordings[0].path, seed=9)
+
+    monkeypatch.setattr(Extractor, "cut", cut_then_change)
+    assert load_slices(recordings[:1], EXTRACTOR, tmp_path / "cache")[1] != [content_digest(recordings[0].path)]
+
+
+@pytest.mark.parametrize("name", ["features/spectral.py", "audio/stream.py"])
+def test_a_change_in_code_beneath_the_front_end_renews_the_features(recordings, tmp_path, monkeypatch, name):
+    source = shutil.copytree(asc.features.cache.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(asc.features.cache, "PACKAGE", source)
+    monkeypatch.setattr(asc.features.cache, "_source", asc.features.cache._source.__wrapped__)
+    values(recordings, tmp_path / "cache")
+    (source / name).write_text("changed")
+    values(recordings, tmp_path / "cache")
+    assert len(entries(tmp_path / "cache")) == 2
+
+
+def test_slices_far_beyond_the_memory_are_refused_before_most_are_made(recordings, tmp_path, monkeypatch):
+    stretches = [replace(recordings[0], onset=number / 1000) for number in range(200)]
+    monkeypatch.setattr(asc.features.cache, "PACK_BYTES", 1)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=15_000))
+    with pytest.raises(UserError, match="this machine has"):
+        values(stretches, tmp_path / "cache")
+    assert len(entries(tmp_path / "cache")) < 100
