@@ -4,7 +4,6 @@ import filecmp
 import io
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 import soundfile
 from filelock import FileLock
 
-from asc.files import write_json
+from asc.files import draft_folder, files_beneath, move_files, write_json
 
 CONTENTS = ".contents.json"  # each file's size, written last
 MOST_THREADS = 8
@@ -31,14 +30,13 @@ def generated(folder: Path, write: Callable[[Path], None]) -> Path:
     with FileLock(folder.with_name(f".{folder.name}.lock")):
         if _is_whole(folder):
             return folder
-        partial = folder.with_name(f".{folder.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)  # left by a job that was killed
-        try:
-            partial.mkdir()
-            write(partial)
-            _move_files(partial, folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+        with draft_folder(folder.with_name(f".{folder.name}.partial")) as draft:
+            write(draft)
+            sizes = {name: (draft / name).stat().st_size for name in files_beneath(draft)}
+            # Undamaged files stay, and so do their cached features.
+            _, differing, lacking = filecmp.cmpfiles(draft, folder, sizes, shallow=False)
+            move_files([*differing, *lacking], draft, folder)
+            write_json(folder / CONTENTS, sizes)
     return folder
 
 
@@ -48,17 +46,6 @@ def _is_whole(folder: Path) -> bool:
         return all((folder / name).stat().st_size == size for name, size in sizes.items())
     except (FileNotFoundError, ValueError):
         return False
-
-
-def _move_files(partial: Path, folder: Path) -> None:
-    sizes = {path.relative_to(partial).as_posix(): path.stat().st_size for path in partial.rglob("*") if path.is_file()}
-    for name in sizes:
-        target = folder / name
-        # Undamaged files stay, and so do their cached features.
-        if not (target.exists() and filecmp.cmp(partial / name, target, shallow=False)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            (partial / name).replace(target)
-    write_json(folder / CONTENTS, sizes)
 
 
 def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:

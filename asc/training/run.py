@@ -17,12 +17,15 @@ from lightning.pytorch.loggers import CSVLogger, WandbLogger
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
 from asc.evaluation import run_folder
-from asc.files import digest, write_json, write_text
+from asc.files import digest, draft_folder, files_beneath, move_files, write_json, write_text
 from asc.models.saved import TrainedModel, save_models
 from asc.tracking.settings import Tracking
 from asc.training.calibration import calibrated
 from asc.training.job import Job
 from asc.training.members import Ensemble, Member
+
+MARKS = ("run.json", "metrics.json")  # a folder with these passes for finished
+DRAFT_MODEL = "model"  # under its own name, a search for models would find one that a killed job left
 
 
 @contextmanager
@@ -46,6 +49,15 @@ def _naming_a_full_gpu() -> Iterator[None]:
         raise UserError(
             "The GPU's memory is full. Run fewer jobs on it at once, or use trainer.accelerator=cpu."
         ) from error
+
+
+def _move_in(draft: Path, folder: Path) -> None:
+    for mark in MARKS:
+        (folder / mark).unlink(missing_ok=True)
+    (draft / DRAFT_MODEL).replace(folder / "model.pt")
+    names = files_beneath(draft)
+    move_files([name for name in names if name not in MARKS], draft, folder)
+    move_files([mark for mark in MARKS if mark in names], draft, folder)
 
 
 @dataclass(frozen=True)
@@ -77,14 +89,15 @@ class Run:
             ensemble = Ensemble(self.members, self.split, self.dataset.classes, job)
         facts = self._facts(ensemble)
         folder = self.output_dir / self._name(facts)
-        with FileLock(locks / folder.name):
+        with FileLock(locks / folder.name), draft_folder(folder / ".draft") as draft:
             if run_folder.is_finished(folder):
                 stored = run_folder.read_json(folder / "run.json")
                 if stored["finished"] >= self.not_before:
                     # Among runs with equal settings, reports take the one that was last asked for.
-                    write_json(folder / "run.json", {**stored, "requested": time.time()})
+                    write_json(draft / "run.json", {**stored, "requested": time.time()})
+                    move_files(["run.json"], draft, folder)
                     return folder, False
-            self._fill(folder, ensemble, job, facts)
+            self._fill(folder, draft, ensemble, job, facts)
         return folder, True
 
     def _facts(self, ensemble: Ensemble) -> dict[str, Any]:
@@ -106,12 +119,16 @@ class Run:
     def _name(self, facts: dict[str, Any]) -> str:
         size = self.settings["model"].get("n_components")
         model = re.sub(r"[^\w.-]", "_", str(facts["name"])) + (f"-k{size}" if size else "")
-        return f"{model}-fold{facts['fold']}-seed{facts['seed']}-{digest(self.settings, facts)[:10]}"
+        tags = [recording.tags for recording in self.split.test]  # reports break scores down by them
+        return f"{model}-fold{facts['fold']}-seed{facts['seed']}-{digest(self.settings, facts, tags)[:10]}"
 
-    def _fill(self, folder: Path, ensemble: Ensemble, job: Job, facts: dict[str, Any]) -> None:
-        shutil.rmtree(folder / "curves", ignore_errors=True)
-        write_text(folder / "config.yaml", yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
-        job.loggers.append(CSVLogger(folder, name=None, version="curves"))
+    def _fill(self, folder: Path, draft: Path, ensemble: Ensemble, job: Job, facts: dict[str, Any]) -> None:
+        """Results move in from `draft` once all are written, so a forced run that fails leaves the earlier one."""
+        write_text(draft / "config.yaml", yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
+        move_files(["config.yaml"], draft, folder)
+        watched = draft if run_folder.is_finished(folder) else folder  # a new run's curves can be followed
+        shutil.rmtree(watched / "curves", ignore_errors=True)
+        job.loggers.append(CSVLogger(watched, name=None, version="curves"))
         with ExitStack() as stack:
             if self.tracking:
                 from asc.tracking.training import log_results, open_run  # wandb is slow to import
@@ -121,15 +138,14 @@ class Run:
             models = ensemble.fit(job, self.settings["data"]["decision_seconds"])
             if self.settings["calibrate"]:
                 models = calibrated(models, ensemble, job)
-            for earlier in ("run.json", "metrics.json"):  # only now does a forced run stop being the finished one
-                (folder / earlier).unlink(missing_ok=True)
-            save_models(models, folder / "model.pt")
+            save_models(models, draft / DRAFT_MODEL)
             with job.stage("scoring"):
-                metrics = self._score(folder, ensemble, models) if self.split.test else None
+                metrics = self._score(draft, ensemble, models) if self.split.test else None
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
             now = time.time()
-            run_folder.finish(folder, {**facts, "seconds": seconds, "finished": now, "requested": now}, metrics)
+            run_folder.finish(draft, {**facts, "seconds": seconds, "finished": now, "requested": now}, metrics)
+            _move_in(draft, folder)
             if self.tracking:
                 log_results(tracked, self.tracking, folder, models[0], self.split.test, metrics)
 
