@@ -73,6 +73,4 @@ def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
     check_decision_seconds(data)
     if not data["validation"]:
         return dataset.split(data["fold"])
-    if hasattr(dataset, "validation_split"):  # a generated corpus holds out sources, not clips
-        return dataset.validation_split(data["fold"])
-    return validation_split(dataset.split(data["fold"]).train)
+    return dataset.own_validation_split(data["fold"]) or validation_split(dataset.split(data["fold"]).train)

@@ -10,6 +10,7 @@ from pathlib import Path
 from asc.errors import UserError, listing
 
 OVERLAP_TOLERANCE = 0.001  # seconds: boundaries that differ by rounding
+LATEST_SECONDS = 10_000_000  # 115 days
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 _GROUPED = re.compile(r"\d{1,3}(?P<mark>[,.\s'])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[,.]\d+")  # 1,250.5
 _WORD = re.compile(r"[^\W\d_]{3}")
@@ -36,8 +37,11 @@ def parse_times(path: Path, cells: Sequence[tuple[int, str, str]]) -> list[tuple
             value = float(text.replace(",", "."))
         except ValueError:
             value = math.nan
-        if not 0 <= value < math.inf:
-            raise UserError(f"{path}, line {line}: {text!r} is not a time. Give seconds from the start, such as 90.5.")
+        if not 0 <= value <= LATEST_SECONDS:
+            raise UserError(
+                f"{path}, line {line}: {text!r} is not a time. Give seconds from the start, such as 90.5, "
+                f"up to {LATEST_SECONDS:,}."
+            )
         return value
 
     return [(seconds(line, on) if on else 0.0, seconds(line, off) if off else math.inf) for line, on, off in cells]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from asc.data.annotations import check_spelling
 from asc.data.folds import with_folds
 from asc.data.groups import join_groups
 from asc.data.paths import check_present, locate
@@ -31,6 +32,7 @@ def read_dcase(root: Path) -> Dataset:
     recordings = catalogue.recordings()
     if not recordings:
         raise UserError(f"{root / SETUP} lists no recordings. It needs fold1_train.txt and fold1_evaluate.txt.")
+    check_spelling("labels", (recording.label or "" for recording in recordings.values()), root)
     check_present((recording.path for recording in recordings.values()), root)
     folds = {}
     for fold, parts in ids.items():

@@ -4,11 +4,11 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from asc.data.recording import Dataset, Recording, Split
+from asc.data.recording import Dataset, Recording, Split, check_classes
 from asc.errors import UserError
 from asc.files import digest
 
-MOST_FOLDS = 5
+MADE_FOLDS = 5
 VALIDATION_SHARE = 0.2
 _WHAT_A_GROUP_IS = "A group is a file with its copies, a subfolder of a class, or a value of a manifest's group column."
 
@@ -42,6 +42,7 @@ class CrossValidation(Mapping[int, Split]):
 
 def with_folds(recordings: Sequence[Recording]) -> Dataset:
     """Five folds, or as many as the rarest class has groups. A class of one group is trained on and never tested."""
+    check_classes(recording.label for recording in recordings)  # before they are dealt out and named
     recordings = sorted(recordings, key=lambda recording: recording.id)
     groups = _groups(recordings)
     fold_of = _deal(groups)
@@ -107,7 +108,7 @@ def _deal(groups: Groups) -> dict[str, int]:
     totals: Counter[str] = Counter()
     for counts in groups.values():
         totals.update(counts)
-    n_folds = min([MOST_FOLDS, *(rarity[group] for group in free)])
+    n_folds = min([MADE_FOLDS, *(rarity[group] for group in free)])
     tested = [dict.fromkeys(totals, 0) for _ in range(n_folds)]
     sizes = [0] * n_folds
     fold_of = {}

@@ -10,7 +10,7 @@ from asc.data.annotations import check_spelling, conflicts, parse_times, stretch
 from asc.data.folds import CrossValidation, with_folds
 from asc.data.groups import check_apart, join_groups
 from asc.data.paths import check_present, locate
-from asc.data.recording import Dataset, Recording, Split
+from asc.data.recording import Dataset, Recording, Split, check_classes
 from asc.data.tables import Row, read_table
 from asc.errors import UserError, listing
 
@@ -22,11 +22,13 @@ _FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
 
 def read_manifest(path: Path) -> list[Recording]:
     """A manifest's rows as recordings. Their files are not opened, and need not exist."""
-    return list({recording.id: recording for recording in _read(path)[1]}.values())
+    return list({recording.id: recording for recording in _recordings(path, _rows(path))}.values())
 
 
 def read_manifest_dataset(path: Path) -> Dataset:
-    rows, listed = _read(path)
+    rows = _rows(path)
+    check_classes(row["label"] or None for row in rows)  # before any file is looked at
+    listed = _recordings(path, rows)
     check_present((recording.path for recording in listed), path)
     listed = join_groups(listed)
     has_fold, has_split = (any(row[column] for row in rows) for column in ("fold", "split"))
@@ -72,8 +74,11 @@ def _side(path: Path, row: Row) -> str:
     return SIDES[row["split"].casefold()]
 
 
-def _read(path: Path) -> tuple[list[Row], list[Recording]]:
-    rows = read_table(path, REQUIRED, ("fold", "split", "group", "onset", "offset", *TAGS))
+def _rows(path: Path) -> list[Row]:
+    return read_table(path, REQUIRED, ("fold", "split", "group", "onset", "offset", *TAGS))
+
+
+def _recordings(path: Path, rows: Sequence[Row]) -> list[Recording]:
     times = parse_times(path, [(row.line, row["onset"], row["offset"]) for row in rows])
     folder = path.absolute().parent
     recordings = []
@@ -109,7 +114,7 @@ def _read(path: Path) -> tuple[list[Row], list[Recording]]:
         )
     for column in ("label", "group"):
         check_spelling(f"{column}s", (row[column] for row in rows), path)
-    return rows, recordings
+    return recordings
 
 
 def _check_unlabelled(path: Path, rows: Sequence[Row], side_of: Sequence[str]) -> None:

@@ -95,7 +95,7 @@ class Mixtures(Dataset):
             return Split(self.corpus.clips("all", self.corpus.sources, self.corpus.train_clips), [])
         return super().split(fold)
 
-    def validation_split(self, fold: int | str) -> Split:
+    def own_validation_split(self, fold: int | str) -> Split:
         """Mix both sides from disjoint groups of the fold's training sources."""
         check_choice("data.fold", fold, [*FOLDS, "all"])
         corpus = self.corpus
@@ -114,17 +114,20 @@ def hold_out(sources: Sequence[Recording], turn: int, purpose: str = "test") -> 
     A group that has several kinds, such as a broadcast with its speech and its music, goes to one side whole.
     """
     groups = {kind: {item.group for item in sources if item.label == kind} for kind in KINDS}
+    kept = {kind: set(own) for kind, own in groups.items()}
     held: set[str] = set()
     for kind in sorted(KINDS, key=lambda kind: len(groups[kind])):
         shuffled = sorted(groups[kind], key=lambda group: digest(purpose, group))
         share = max(1, round(len(shuffled) * HELD_OUT_SHARE))
         first = turn * share % len(shuffled)
         for group in shuffled[first:] + shuffled[:first]:
-            if len(held & groups[kind]) >= share:
+            if len(groups[kind]) - len(kept[kind]) >= share:
                 break
-            if not any(others <= held | {group} for others in groups.values()):
+            if {group} not in kept.values():  # the last of some kind
                 held.add(group)
-        if not held & groups[kind]:
+                for others in kept.values():
+                    others.discard(group)
+        if kept[kind] == groups[kind]:
             raise UserError(
                 f"Too few groups of {kind} sources to keep {purpose} sources apart from training ones: "
                 f"{', '.join(sorted(shuffled))}. Add other speakers, artists or recordings (each kind needs two, or "

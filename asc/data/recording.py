@@ -1,10 +1,14 @@
 """What every layout is read into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from heapq import nsmallest
 from pathlib import Path
 
 from asc.errors import UserError, check_choice
+
+MOST_CLASSES = 2000  # a confusion matrix grows with their square
+MOST_FOLDS = 2000  # an experiment trains on each
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +30,29 @@ class Split:
     test: Sequence[Recording]
 
 
+def check_classes(labels: Iterable[str | None]) -> None:
+    if len(classes := set(labels) - {None}) > MOST_CLASSES:
+        some = ", ".join(map(repr, nsmallest(3, map(str, classes))))
+        raise UserError(
+            f"The data has {len(classes):,} classes ({some}, ...), and the limit is {MOST_CLASSES:,}. "
+            "Check that the labels are classes and not the names of clips, or join some."
+        )
+
+
 @dataclass(frozen=True)
 class Dataset:
     recordings: Sequence[Recording]
     folds: Mapping[int, Split]
     synthetic: bool = False
     why_no_folds: str = ""  # what is missing, when the data allows training but no test
+
+    def __post_init__(self) -> None:
+        check_classes(recording.label for recording in self.recordings)
+        if len(self.folds) > MOST_FOLDS:
+            raise UserError(
+                f"The data has {len(self.folds):,} folds, and the limit is {MOST_FOLDS:,}. "
+                "If the fold column names speakers or places, rename it to group."
+            )
 
     @property
     def classes(self) -> list[str]:
@@ -46,3 +67,7 @@ class Dataset:
         if isinstance(fold, str):
             return Split([recording for recording in self.recordings if recording.label is not None], [])
         return self.folds[fold]
+
+    def own_validation_split(self, fold: int | str) -> Split | None:
+        """For a dataset that cannot validate on a part of its training recordings, as others do."""
+        return None

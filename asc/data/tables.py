@@ -11,10 +11,11 @@ from asc.errors import UserError
 
 MOST_BYTES = 100_000_000
 MOST_LINES = 1_000_000
+MOST_LINE_LENGTH = 100_000  # within the csv module's limit for a cell
 MOST_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
 _BLANKS = " \t\n\xa0\u200b\u202f\u3000\ufeff"
-_SECONDS_UNIT = re.compile(r"[ _]*[ _(\[](s|sec|secs|seconds)[)\]]?$")
+_SECONDS_UNIT = re.compile(r"(?<![ _])[ _]*[ _(\[](s|sec|secs|seconds)[)\]]?$")
 
 
 class Row(dict[str, str]):
@@ -70,14 +71,20 @@ def read_lines(path: Path) -> list[str]:
         raise UserError(f'{path} is not UTF-8 text. Save it with the encoding UTF-8 (in a spreadsheet: "CSV UTF-8").')
     if text.count("\n") > MOST_LINES:
         raise UserError(f"{path} has over {MOST_LINES:,} lines, the limit for a list. Give a part of it.")
-    return unicodedata.normalize("NFC", text).split("\n")
+    lines = text.split("\n")
+    if len(longest := max(lines, key=len)) > MOST_LINE_LENGTH:
+        raise UserError(
+            f"{path}, line {lines.index(longest) + 1}: over {MOST_LINE_LENGTH:,} characters, the limit for a line. "
+            "Give each recording a line, without the long cells."
+        )
+    return [unicodedata.normalize("NFC", line) for line in lines]
 
 
 def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str] | None:
     """The index of the header line, and the delimiter that splits it into the `required` names."""
     for index, line in enumerate(lines[:MOST_TITLE_LINES]):
         for delimiter in DELIMITERS:
-            names = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             if set(required) <= set(map(_column_name, names)):
                 return index, delimiter
     return None
@@ -92,7 +99,7 @@ def split_cells(path: Path, lines: Sequence[str], delimiter: str, start: int = 0
             end = start + reader.line_num
             if end > done + 1:  # a cell of several lines, or a stray quote that would swallow the rows below it
                 list(csv.reader(lines[done:end], delimiter=delimiter, skipinitialspace=True, strict=True))
-            cells = [trim(cell) for cell in cells]
+            cells = list(map(trim, cells))
             if any(cells):
                 yield done + 1, cells
             done = end

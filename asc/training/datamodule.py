@@ -113,8 +113,9 @@ def balanced_weights(labels: Tensor, lengths: Tensor) -> Tensor:
     Classes weigh the same, and a recording counts for at most twice the median length in its class.
     """
     weights = torch.empty(len(labels), dtype=torch.float64)
-    for label in labels.unique():
-        own = lengths[labels == label].double()
+    classes = labels.argsort(stable=True).split(labels.unique(return_counts=True)[1].tolist())
+    for members in classes:
+        own = lengths[members].double()
         counted = own.clamp(max=2 * own.median().item())
-        weights[labels == label] = counted / counted.sum() / own
-    return (weights * lengths.sum() / len(labels.unique())).float()
+        weights[members] = counted / counted.sum() / own
+    return (weights * lengths.sum() / len(classes)).float()

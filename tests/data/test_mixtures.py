@@ -70,7 +70,7 @@ def test_no_source_is_heard_on_two_sides(root):
     for fold in dataset.folds:
         train, test = (heard_in_all(side) for side in vars(dataset.split(fold)).values())
         assert sorted([*train, *test]) == sorted(PITCHES)
-        tuning, validation = (heard_in_all(side) for side in vars(dataset.validation_split(fold)).values())
+        tuning, validation = (heard_in_all(side) for side in vars(dataset.own_validation_split(fold)).values())
         assert sorted([*tuning, *validation]) == sorted(train)
         tested += test
     assert len(set(tested)) == len(tested) == 9
