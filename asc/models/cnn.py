@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from asc.models.classifier import Classifier
 
 CHUNK_ROWS = 64  # keeps the feature maps in the processor's cache
+SHRINKAGE = 8  # of the frames and of the bands, by the convolutions
 
 
 def _block(n_inputs: int, n_outputs: int, kernel: int = 3, stride: int = 1, pool: bool = True) -> nn.Sequential:
@@ -33,7 +34,7 @@ class CNN(Classifier):
             _block(2 * width, 3 * width, pool=False),
         ).to(memory_format=torch.channels_last)
         self.across_bands = nn.Sequential(
-            nn.Linear(3 * width * -(-n_bands // 8), 12 * width, bias=False),
+            nn.Linear(3 * width * -(-n_bands // SHRINKAGE), 12 * width, bias=False),
             nn.BatchNorm1d(12 * width),
             nn.ReLU(inplace=True),
         )

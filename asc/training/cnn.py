@@ -7,7 +7,7 @@ from torch import Tensor
 
 from asc.errors import UserError, check_range
 from asc.features.patches import Patches
-from asc.models.cnn import CNN
+from asc.models.cnn import CNN, SHRINKAGE
 from asc.nn.augment import Augmentation
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
@@ -35,6 +35,12 @@ class CNNRecipe:
         front_end = data.extractor.front_end
         if not isinstance(front_end, Patches):
             raise UserError("model=cnn looks at whole log-mel frames. Use features=patches, its default.")
+        # With fewer than three to a batch, one example may be left alone in it.
+        if self.optimiser.batch_size < 3 and 2 * self.context * front_end.frames <= SHRINKAGE:
+            raise UserError(
+                "model=cnn cannot normalise a batch of one example that is pooled to one frame. "
+                "Raise optimiser.batch_size to 3 or more, or raise features.frames."
+            )
         with job.stage("network"):
             model = CNN(data.n_features // front_end.frames, len(data.classes), self.context, self.width, self.dropout)
             Augmented(model.to(job.device), self).fit("network", data, job, self.context)

@@ -79,16 +79,21 @@ class Supervised(LightningModule):
         return {**step_scores(scores, labels), "loss": -own.lerp(other, share).mean()}
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
-        with torch.autocast("cpu", enabled=HAS_BFLOAT16 and self.optimiser.name == "adamw"):
+        asked = torch.is_autocast_enabled("cpu")  # by trainer.precision
+        with torch.autocast("cpu", enabled=asked or (HAS_BFLOAT16 and self.optimiser.name == "adamw")):
             return self.scores(batch)
 
     def configure_optimizers(self) -> Any:
         settings = self.optimiser
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
-        common: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.weight_decay, "fused": True}
+        common: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.weight_decay}
+        # In mixed precision Lightning refuses to clip the gradients of a fused optimiser.
+        fused = self.trainer.precision == "32-true" or not self.trainer.gradient_clip_val
         if settings.name == "sgd":
-            return torch.optim.SGD(parameters, momentum=settings.momentum, **common)
-        adamw = torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), **common)
+            # If float16 overflows in the first step, the fused kernel leaves its momentum uninitialised.
+            fused = fused and self.trainer.precision != "16-mixed"
+            return torch.optim.SGD(parameters, momentum=settings.momentum, fused=fused, **common)
+        adamw = torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), fused=fused, **common)
         total = self.trainer.estimated_stepping_batches
         ramp = torch.optim.lr_scheduler.LambdaLR(
             adamw, lambda done: min(10 * (done + 1), (total - done) / 0.9, total) / total
