@@ -1,9 +1,11 @@
 """Runs a task under Hydra, with paths taken as typed and Hydra's errors as plain messages."""
 
+import io
 import os
+import re
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -11,10 +13,12 @@ from unittest.mock import patch
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.utils import JobReturn
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from asc.cli.main import explained
 from asc.errors import UserError
 
 PACKAGE = Path(__file__).parents[1]
@@ -22,6 +26,7 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 PATH_KEYS = ("data.root", "output_dir", "cache_dir", "runs")
 SWEEP_FLAGS = ("-m", "--multirun")
 MAY_BE_NULL = ("fuse",)  # of the keys outside a group
+MAY_BE_REMOVED = re.compile(r"model\.members\.\w+|hydra\W.+")
 
 
 def key_of(argument: str) -> str:
@@ -40,6 +45,10 @@ def swept_over(argument: str) -> list[str]:
     return [argument]
 
 
+class JobFailed(UserError):
+    """The first mistake that a job met. The other jobs of its sweep have run."""
+
+
 def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     # argparse takes the overrides only in one piece, so flags are moved behind them.
@@ -47,26 +56,40 @@ def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: li
     flags = [each for each in arguments if each not in overrides]
     command_line = [f"asc {config_name}", *(_quote_path(each, sweep) for each in overrides), *flags]
     for each in overrides:
-        if each.partition("=")[2] == "null" and (key := key_of(each)) not in MAY_BE_NULL and "." not in key:
-            raise UserError(f"{key} cannot be null. Leave it out, or give a value: see `asc {config_name} --help`.")
-    mistakes = []
-
-    def guarded(config: DictConfig) -> None:
-        try:
-            task(config)
-        except (UserError, OSError) as error:
-            if sweep:
-                raise
-            mistakes.append(error)  # raised through Hydra, it would come with a second message
-
+        _check_not_removed(each, config_name)
     try:
         # Hydra reads only sys.argv, and hands exceptions on only with this variable set.
-        with patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-            hydra.main(str(CONF), config_name, version_base="1.3")(guarded)()
+        with patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"), _plain_failures():
+            hydra.main(str(CONF), config_name, version_base="1.3")(task)()
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_plain(error, config_name)) from error
-    if mistakes:
-        raise mistakes[0]
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    """Under every launcher Hydra raises a job's error as it reads the job's result, after a message of its own."""
+    usual: Any = JobReturn.return_value
+
+    def read(job: JobReturn) -> Any:
+        try:
+            with redirect_stderr(io.StringIO()):
+                return usual.fget(job)
+        except (UserError, OSError) as error:
+            raise JobFailed(explained(error)) from error
+        except Exception as error:
+            error.add_note(f"In the job: {' '.join(job.overrides or [])}")
+            raise
+
+    with patch.object(JobReturn, "return_value", usual.getter(read)):
+        yield
+
+
+def _check_not_removed(override: str, config_name: str) -> None:
+    key, remedy = key_of(override), f"Leave it out, or give a value: see `asc {config_name} --help`."
+    if override.startswith("~") and not MAY_BE_REMOVED.fullmatch(key):
+        raise UserError(f"{override} would remove a setting that is needed. {remedy}")
+    if override.partition("=")[2] == "null" and key not in MAY_BE_NULL and "." not in key:
+        raise UserError(f"{key} cannot be null. {remedy}")
 
 
 def _quote_path(argument: str, sweep: bool) -> str:

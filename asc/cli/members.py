@@ -45,8 +45,11 @@ def _unused(typed: Collection[str], groups: Collection[str]) -> list[str]:
 def _fusion(model: dict[str, Any], config: dict[str, Any]) -> tuple[list[Member], dict[str, Any]]:
     """A fusion lists its members' settings under `model.members`."""
     check_keys("model.", model, ["name", "members"])
+    if not (isinstance(model["members"], dict) and model["members"]):
+        raise UserError(f"model.members is left without a member. Keep at least one of {model['name']}'s.")
     members, used = [], {}
     for name, own in model["members"].items():
+        own = own if isinstance(own, dict) else {}
         check_keys(f"model.members.{name}.", own, ["model", "features", "optimiser", "weight"])
         if not (re.fullmatch(r"\w+", name) and {"model", "features"} <= own.keys()):
             raise UserError(f"model.members.{name} needs a plain name, a model and features, as in model=best.")

@@ -9,7 +9,6 @@ from asc.evaluation.run_folder import read_json
 from asc.training.run import Run
 
 SYNTHETIC = "The data is synthetic, so these scores say nothing about real sound. For your own: data.root=/your/dataset"
-ALL_MONO = "Every recording is mono, so data.channels=stereo gives the mono result."
 
 
 def one_line(run: Run, folder: Path, trained: bool) -> str:
@@ -17,9 +16,7 @@ def one_line(run: Run, folder: Path, trained: bool) -> str:
     facts = read_json(folder / "run.json")
     result = f"accuracy {read_json(folder / 'metrics.json')['accuracy']:.1%}" if facts["scored"] else "no scores"
     line = f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {_state(facts, trained)}"
-    return "\n".join(
-        [line, *[ALL_MONO] * _all_mono(run, facts), *[SYNTHETIC] * (run.dataset.synthetic and not run.number)]
-    )
+    return "\n".join([line, *[SYNTHETIC] * (run.dataset.synthetic and not run.number)])
 
 
 def summary(run: Run, folder: Path, trained: bool) -> str:
@@ -38,15 +35,11 @@ def summary(run: Run, folder: Path, trained: bool) -> str:
     asc, example = Path(sys.executable).with_name("asc"), (run.split.test or run.split.train)[0].path
     command = [_short(asc) if asc.exists() else "asc", "predict", _short(folder / "model.pt"), _short(example)]
     lines += [f"  Files     {_short(folder)}", f"  Next      {shlex.join(command)}"]
-    return "\n".join([*lines, *[ALL_MONO] * _all_mono(run, facts), *[SYNTHETIC] * run.dataset.synthetic])
+    return "\n".join([*lines, *[SYNTHETIC] * run.dataset.synthetic])
 
 
 def _state(facts: dict[str, Any], trained: bool) -> str:
     return f"trained in {sum(facts['seconds'].values()):.1f} s" if trained else "already finished (force=true retrains)"
-
-
-def _all_mono(run: Run, facts: dict[str, Any]) -> bool:
-    return run.settings["data"]["channels"] == "stereo" and not facts["stereo_files"]
 
 
 def _short(path: Path) -> str:

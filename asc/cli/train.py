@@ -15,6 +15,7 @@ from omegaconf import DictConfig
 
 from asc.cli.build import as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
 from asc.cli.hydra_app import key_of, run_hydra
+from asc.cli.main import explained
 from asc.cli.process import tune_process
 from asc.errors import UserError, check_choice, check_range
 
@@ -77,14 +78,17 @@ def train(config: DictConfig, started: float) -> None:
     sweep = hydra.mode == RunMode.MULTIRUN
     try:
         _train(primitives(config), list(map(key_of, hydra.overrides.task)), hydra.job.num if sweep else None, started)
+        return
     except (UserError, OSError) as error:
-        if sweep:  # Hydra goes on with the other jobs, and raises the first failure at the end
-            job = " ".join(override.lstrip("+") for override in hydra.overrides.task)
-            print(f"Failed: {job}: {str(error).splitlines()[0]}", file=sys.stderr)
-        raise
+        if not sweep:
+            raise
+        failure = explained(error)  # Hydra keeps an error to the sweep's end, and its traceback holds the slices
     finally:
         if sweep:
             gc.collect(1)  # a Trainer and its module refer to each other, and hold the job's slices
+    job = " ".join(override.lstrip("+") for override in hydra.overrides.task)
+    print(f"Failed: {job}: {failure.splitlines()[0]}", file=sys.stderr)
+    raise UserError(failure)
 
 
 def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> None:
@@ -106,6 +110,7 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
     from asc.cli.members import build_members
     from asc.cli.summary import one_line, summary
+    from asc.evaluation.run_folder import read_json
     from asc.training.job import check_trainer
     from asc.training.run import Run
 
@@ -115,4 +120,7 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     settings["calibrate"] = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
     not_before = started if config["force"] else 0.0
     run = Run(settings, members, dataset, split, output_dir, cache_dir, tracking, number or 0, not_before)
-    print((summary if number is None else one_line)(run, *run.train()), flush=True)
+    folder, trained = run.train()
+    print((summary if number is None else one_line)(run, folder, trained), flush=True)
+    if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
+        log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")

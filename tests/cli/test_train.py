@@ -54,6 +54,9 @@ def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
         ["features=modulation"],
         ["features=mel", "calibrate=true"],
         ["model=dnn_m", "model.joint=true", "optimiser=sgd"],
+        ["model=best", "~model.members.cnn"],
+        ["model=cnn", "features.frames=1", "optimiser.batch_size=3"],
+        ["model=dnn_cqt", "trainer.precision=bf16-mixed", "trainer.gradient_clip_val=1"],
     ],
     ids=" ".join,
 )
@@ -151,10 +154,9 @@ def test_silence_trains_to_finite_scores(train, tones, tmp_path):
 def test_stereo_on_mono_files_is_the_mono_result(train, write_tones, tmp_path):
     root = write_tones(tmp_path / "data", {"a": 5, "b": 5})
     mono = train(f"data.root={root}", *SMALL)
-    stereo = train(f"data.root={root}", *SMALL, "data.channels=stereo", output="stereo")
+    stereo = train("-m", f"data.root={root}", *SMALL, "data.channels=stereo", "seed=0,1", output="stereo")
     assert np.array_equal(scores(mono.runs[0]), scores(stereo.runs[0]))
-    assert "Every recording is mono" in stereo.out
-    assert "Every recording is mono" not in mono.out
+    assert [(each.out + each.err).count("Every recording is mono") for each in (mono, stereo)] == [0, 1]
 
 
 def test_paths_work_as_typed(train, tones, tmp_path, monkeypatch):
@@ -177,6 +179,11 @@ def test_a_comma_in_a_path_gets_the_quoting_that_works(train, tones, tmp_path):
         ("data.fold=1.0", "1, 2, 3, 4, 5, all"),
         ("logger=null", "Leave it out"),
         ("output_dir=null", "Leave it out"),
+        ("~model", "would remove"),
+        ("~trainer.devices", "would remove"),
+        ("model=best model.members.cnn=null", "needs a plain name, a model and features"),
+        ("model=best ~model.members.cnn ~model.members.dnn_m ~model.members.tnmf_as", "at least one"),
+        ("model=cnn features.frames=1 optimiser.batch_size=1", "optimiser.batch_size to 3"),
         ("features.normalise=flase", "True, False"),
         ("experiment=best,table1", "once for each value"),
         ("model.n_components=0", "from 1 to 8192"),
