@@ -1,6 +1,7 @@
 """Names for systems: the model's, and then only what tells its systems apart."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +27,7 @@ def system_settings(settings: dict[str, Any]) -> Flat:
 
 
 def front_end_name(target: str) -> str:
-    return target.rpartition(".")[2].lower()
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", target.rpartition(".")[2]).lower()
 
 
 def as_typed(value: object) -> str:

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
-from asc.evaluation.run_folder import TAGS
+from asc.evaluation.run_folder import clip_facts
 from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
@@ -41,10 +41,7 @@ def score_models(
                     _check_bands(run, model, slices)
                     members.append((model, slices))
                 predictions, sources, _ = predict_recordings(members, recordings, data["decision_seconds"])
-                clips = {
-                    name: {"group": source.group, **{tag: source.tags.get(tag, "") for tag in TAGS}}
-                    for name, source in zip(predictions.ids, sources, strict=True)
-                }
+                clips = clip_facts(predictions, sources)
                 results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, digest(contents))
                 bar.update()
     return [(run, results[run.folder]) for run in runs]

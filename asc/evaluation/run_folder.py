@@ -11,6 +11,16 @@ from asc.files import atomic, write_csv, write_json
 
 FORMAT = 1
 TAGS = ["device", "city"]
+CLIP_COLUMNS = ["group", *TAGS]
+
+Clips = dict[str, dict[str, str]]  # by id: each of CLIP_COLUMNS
+
+
+def clip_facts(predictions: Predictions, sources: Sequence[Recording]) -> Clips:
+    return {
+        name: {"group": source.group, **{tag: source.tags.get(tag, "") for tag in TAGS}}
+        for name, source in zip(predictions.ids, sources, strict=True)
+    }
 
 
 def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[Recording]) -> dict[str, Any] | None:
@@ -20,11 +30,8 @@ def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[
     from asc.evaluation.plots import confusion_figure
 
     predictions.save(folder / "predictions.csv")
-    clips = (
-        [name, source.group, *(source.tags.get(tag, "") for tag in TAGS)]
-        for name, source in zip(predictions.ids, sources, strict=True)
-    )
-    write_csv(folder / "clips.csv", [["id", "group", *TAGS], *clips])
+    clips = ([name, *facts.values()] for name, facts in clip_facts(predictions, sources).items())
+    write_csv(folder / "clips.csv", [["id", *CLIP_COLUMNS], *clips])
     if not predictions.labelled.any():
         predictions.save_submission(folder / "submission.txt")
         return None

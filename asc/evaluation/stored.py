@@ -13,11 +13,10 @@ import yaml
 from asc.errors import UserError
 from asc.evaluation.naming import Flat, system_settings
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.run_folder import FORMAT, TAGS, has_results, read_json
+from asc.evaluation.run_folder import CLIP_COLUMNS, FORMAT, Clips, has_results, read_json
 from asc.files import digest, read_csv
 
 Fold = int | str  # a number, or "all"
-Clips = dict[str, dict[str, str]]  # by id: the group, and each of TAGS
 
 _RUN_NAME = re.compile(r"-fold\w+-seed\d+-[0-9a-f]+$")
 
@@ -51,11 +50,9 @@ class StoredRun:
         if self.fold == "all" and not (self.folder / "predictions.csv").exists():
             return None
         predictions = Predictions.load(self.folder / "predictions.csv").by_name()
-        columns = ["group", *TAGS]
-        clips = {
-            row[0]: dict(zip(columns, row[1:], strict=False)) for row in read_csv(self.folder / "clips.csv") if row
-        }
-        if not all(len(clips.get(name, ())) == len(columns) for name in predictions.ids):
+        rows = filter(None, read_csv(self.folder / "clips.csv"))
+        clips = {name: dict(zip(CLIP_COLUMNS, cells, strict=False)) for name, *cells in rows}
+        if not all(len(clips.get(name, ())) == len(CLIP_COLUMNS) for name in predictions.ids):
             raise UserError(f"{self.folder / 'clips.csv'} lacks some predicted clips. Repeat its run with force=true.")
         return Result(self.fold, self.seed, predictions, clips, self.facts["test"])
 

@@ -16,6 +16,9 @@ def test_a_name_holds_only_what_tells_systems_apart():
     assert names({}, {"model.name": "dnn_m", "model.n_components": 16}) == ["nmf", "dnn_m"]
     assert names({}, {"model.n_components": 16, "data.channels": "stereo"}) == ["nmf K=512", "nmf K=16 stereo"]
     assert names(CQT, MEL) == ["nmf cqt", "nmf mel"]
+    assert (
+        names(CQT, {"features._target_": "asc.features.conventional.FBankConventional"})[1] == "nmf fbank_conventional"
+    )
     assert names({"model.hidden": [8, 4]}, {"model.hidden": []}) == ["nmf hidden=[8,4]", "nmf hidden=[]"]
     assert names({"data.root": "/a/birds"}, {"data.root": "/a/cars"}) == ["nmf birds", "nmf cars"]
 
