@@ -26,11 +26,12 @@ def main(arguments: list[str]) -> int:
     from asc.inference.embedding_files import Spool
     from asc.inference.sources import gather
 
-    fusion = load(models).fusion
+    predictor = load(models)
+    fusion = predictor.fusion
     sources = gather(recordings, None, fusion.extractor)
     faults = Faults()
     with TemporaryFile() as file:
-        spool = Spool(file)
+        spool = Spool(file, predictor.columns)
         for number, embeddings in enumerate(embed_each(fusion, sources)):
             try:
                 spool.add(path_text(sources[number].path), embeddings)

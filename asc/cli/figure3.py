@@ -1,76 +1,31 @@
-"""`python -m asc.cli.figure3`: the bottleneck paper's Figure 3, what each SVM sees in a second of sound."""
+"""`asc figure3`: the bottleneck paper's Figure 3."""
 
-import sys
 from pathlib import Path
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from asc.cli.main import explained
-from asc.cli.using import check_outputs, new_parser, split_paths
+from asc.cli.records import path_text, printable
+from asc.cli.using import PICTURE_SUFFIXES, check_outputs, check_picture, new_parser, save_picture, split_paths
 from asc.errors import UserError
-from asc.features.slices import Slices
-from asc.files import atomic
-from asc.models.bottleneck import SVMClassifier
-from asc.models.classifier import map_slices
-from asc.models.saved import TrainedModel
 
-SECONDS = 1.0
 MOST_PANELS = 200
-DEVIATIONS = 3  # the colours' range
-
-
-def first_second(model: TrainedModel, clip: Path) -> np.ndarray:
-    """(features, slices), in standard deviations of the training frames."""
-    classifier, extractor = model.classifier, model.extractor
-    if not isinstance(classifier, SVMClassifier):
-        raise UserError(f"{model.name} has no SVM, whose inputs this figure draws. Name svm, ae_bn or cl_bn runs.")
-    window = next(extractor.windows(extractor.open(clip)))
-    if window.values.shape[2] != model.n_features:
-        raise UserError(f"{clip} has other bands than {model.name} was trained on. Name a clip like its training data.")
-    slices = Slices.of([[window._replace(values=window.values[:1])]], extractor.front_end.slice_seconds)
-    return map_slices(classifier.inputs, slices, classifier.context)[slices.times < SECONDS].T.numpy()
-
-
-def feature_figure(models: list[TrainedModel], clips: list[Path]) -> Figure:
-    """A row for each model and a column for each clip."""
-    figure = Figure(figsize=(1.5 + 2.2 * len(clips), 0.8 + 2 * len(models)), layout="constrained")
-    grid = figure.subplots(len(models), len(clips), sharex=True, sharey="row", squeeze=False)
-    for model, row in zip(models, grid, strict=True):
-        for clip, axes in zip(clips, row, strict=True):
-            values = first_second(model, clip)
-            extent = (0, values.shape[1] * model.extractor.front_end.slice_seconds, 0, len(values))
-            colours = {"cmap": "RdBu_r", "vmin": -DEVIATIONS, "vmax": DEVIATIONS}
-            image = axes.imshow(values, aspect="auto", origin="lower", interpolation="none", extent=extent, **colours)
-        source = model.name if model.classifier.network else model.extractor.front_end.kind
-        row[0].set_ylabel(source, parse_math=False)
-    for clip, top, bottom in zip(clips, grid[0], grid[-1], strict=True):
-        top.set_title(clip.stem, fontsize=9, parse_math=False)
-        bottom.set(xlabel="Seconds", xlim=(0, SECONDS))
-    figure.colorbar(image, ax=grid, label="Standard deviations from the training mean", aspect=40)
-    return figure
 
 
 def main(arguments: list[str]) -> None:
-    parser = new_parser("figure3", "Draw the features of each clip's first second.", "CLIP...", "default: figure3.png")
-    parser.prog = "python -m asc.cli.figure3"
-    parser.usage = "%(prog)s RUN... CLIP... [OPTIONS]"
-    options = parser.parse_args(arguments)
+    parser = new_parser(
+        "figure3",
+        "Draw what SVMs see in each clip's first second. Each model gets a row: none are fused.",
+        recordings="AUDIO...",
+        output=f"the picture: {', '.join(PICTURE_SUFFIXES)} (default: figure3.png)",
+    )
+    options = parser.parse_intermixed_args(arguments)
     models, clips = split_paths(options.paths)
     output = options.output or Path("figure3.png")
     if len(models) * len(clips) > MOST_PANELS:
         raise UserError(f"{len(models)} models by {len(clips)} clips is over {MOST_PANELS} panels. Name fewer.")
-    if output.suffix not in (".png", ".pdf", ".svg"):
-        raise UserError(f"{output} is not a picture's name. End it in .png, .pdf or .svg.")
+    check_picture(output)
     check_outputs([output], [*models, *clips], options.force)
-    figure = feature_figure([TrainedModel.load(path) for path in models], clips)
-    with atomic(output) as partial:
-        figure.savefig(partial, format=output.suffix[1:])
-    print(f"Wrote {output}")
 
+    from asc.inference.feature_picture import feature_figure
+    from asc.models.saved import load_models
 
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1:])
-    except (UserError, OSError) as error:
-        sys.exit(f"Error: {explained(error)}")
+    save_picture(feature_figure([model for path in models for model in load_models(path)], clips), output)
+    print(printable(f"Wrote {path_text(output)}"))

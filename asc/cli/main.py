@@ -13,6 +13,7 @@ COMMANDS = {
     "segment": "draw the timeline of a long recording",
     "embed": "export learned features with their times",
     "explain": "show and play the atoms that decided a clip",
+    "figure3": "draw what SVMs see in a second of sound, as the bottleneck paper does",
     "dashboard": "build the W&B dashboard",
 }
 USAGE = "\n".join(

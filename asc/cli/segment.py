@@ -6,12 +6,21 @@ from pathlib import Path
 from typing import TextIO
 
 from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table, printable
-from asc.cli.using import check_outputs, load, new_parser, only_one, opened, split_paths
+from asc.cli.using import (
+    PICTURE_SUFFIXES,
+    check_outputs,
+    check_picture,
+    load,
+    new_parser,
+    only_one,
+    opened,
+    save_picture,
+    split_paths,
+)
 from asc.errors import UserError
 from asc.files import typed_path
 from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 SETTINGS = {
     "smoothing": ("COST", "the price of a change of label: more gives fewer, longer stretches"),
     "min_duration": ("SECONDS", "the shortest stretch"),
@@ -33,7 +42,10 @@ def main(arguments: list[str]) -> None:
         "--picture", type=typed_path, metavar="FILE", help=f"also draw it: {', '.join(PICTURE_SUFFIXES)}"
     )
     parser.add_argument(
-        "--reference", type=typed_path, metavar="FILE", help="score it by Audacity labels or a manifest"
+        "--reference",
+        type=typed_path,
+        metavar="FILE",
+        help="score it by Audacity labels, a timeline's CSV or a manifest",
     )
     for name, default in asdict(Settings()).items():
         unit, purpose = SETTINGS[name]
@@ -41,15 +53,16 @@ def main(arguments: list[str]) -> None:
         parser.add_argument(flag, type=float, default=default, metavar=unit, help=f"{purpose} (default: {default:g})")
     options = parser.parse_intermixed_args(arguments)
     settings = Settings(**{name: getattr(options, name) for name in SETTINGS})
-    suffix = options.output and options.output.suffix.lower()
-    if suffix in PICTURE_SUFFIXES or (options.picture and options.picture.suffix.lower() not in PICTURE_SUFFIXES):
-        raise UserError(f"Name a picture with --picture, and end its name in one of: {', '.join(PICTURE_SUFFIXES)}.")
+    if options.output and options.output.suffix.lower() in PICTURE_SUFFIXES:
+        raise UserError(f"{options.output} is a picture's name. Give it after --picture.")
+    if options.picture:
+        check_picture(options.picture)
     form = options.format or format_of(options.output, of_text="audacity")
     models, recordings = split_paths(options.paths)
     recording = only_one(recordings)
     check_outputs([options.output, options.picture], [*models, recording, options.reference], options.force)
 
-    from asc.inference.reference import check_within, read_reference
+    from asc.inference.reference import fitted, read_reference
 
     reference = read_reference(options.reference, recording) if options.reference else []
     predictor = load(models)
@@ -57,13 +70,15 @@ def main(arguments: list[str]) -> None:
     with opened(options.output) as stream:
         _print(segments, form, stream)
     if reference:
-        reference = check_within(options.reference, reference, segments[-1].offset)
+        reference = fitted(options.reference, reference, segments[-1].offset, predictor.classes)
         # The scores must not end up among rows that a program reads.
         _print_scores(
             segments, reference, predictor.classes, sys.stdout if options.output or form == "table" else sys.stderr
         )
     if options.picture:
-        _draw(options.picture, recording, segments, reference)
+        from asc.inference.timeline_picture import timeline_figure  # matplotlib is slow to import
+
+        save_picture(timeline_figure(path_text(Path(recording.name)), segments, reference), options.picture)
 
 
 def _print(segments: list[Segment], form: str, stream: TextIO) -> None:
@@ -83,11 +98,3 @@ def _print_scores(
         print(
             printable(f"The model has no class named {', '.join(foreign)}. It has: {', '.join(classes)}."), file=stream
         )
-
-
-def _draw(path: Path, recording: Path, segments: list[Segment], reference: list[tuple[float, float, str]]) -> None:
-    from asc.files import atomic
-    from asc.inference.timeline_picture import timeline_figure  # matplotlib is slow to import
-
-    with atomic(path) as partial:
-        timeline_figure(path_text(Path(recording.name)), segments, reference).savefig(partial)

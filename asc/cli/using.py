@@ -1,4 +1,4 @@
-"""What predict, segment, embed and explain share: their paths, and where results go. Nothing here imports torch."""
+"""What the commands that use models share: their paths, and where results go. Nothing here imports torch."""
 
 import argparse
 import sys
@@ -13,7 +13,11 @@ from asc.errors import UserError
 from asc.files import atomic, typed_path
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from asc.inference.predictor import Predictor
+
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def new_parser(command: str, description: str, recordings: str, output: str) -> argparse.ArgumentParser:
@@ -88,6 +92,16 @@ def opened(output: Path | None) -> Iterator[TextIO]:
     else:
         with atomic(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
             yield stream
+
+
+def check_picture(path: Path) -> None:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise UserError(f"{path} is not a picture's name. End it in one of: {', '.join(PICTURE_SUFFIXES)}.")
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    with atomic(path) as partial:
+        figure.savefig(partial)
 
 
 class Faults:

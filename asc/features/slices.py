@@ -96,9 +96,7 @@ class Slices:
         """(n,) -> (n, (2 * context + 1) * features): each row among its neighbours, repeating a stretch's ends."""
         index = index.to(self.values.device)
         if context:
-            bounds, shifts = (
-                self._bounds.index_select(0, index),
-                torch.arange(-context, context + 1, device=index.device),
-            )
+            bounds = self._bounds.index_select(0, index)
+            shifts = torch.arange(-context, context + 1, device=index.device)
             index = (index[:, None] + shifts).clamp(bounds[:, :1], bounds[:, 1:])
         return self.values.index_select(0, index.flatten()).view(len(index), -1)

@@ -34,10 +34,8 @@ class Tallier:
             return
         numbers, pieces = zip(*self.waiting, strict=True)
         self.waiting = []
-        layouts, slice_seconds = (
-            [[piece.window.place] for piece in pieces],
-            self.group[0].extractor.front_end.slice_seconds,
-        )
+        layouts = [[piece.window.place] for piece in pieces]
+        slice_seconds = self.group[0].extractor.front_end.slice_seconds
         for index, (member, own) in enumerate(zip(self.group, self.tallies, strict=True)):
             scores = self.fusion.aligned(member, torch.cat([piece.outputs[index].flatten(0, 1) for piece in pieces]))
             slices = Slices.laid_out(scores, layouts, slice_seconds)

@@ -26,14 +26,22 @@ def embeddings(model: TrainedModel, slices: Slices) -> Tensor:
     return map_slices(model.classifier.embed, slices, model.classifier.context)
 
 
-def embed_each(fusion: Fusion, sources: Sequence[Source]) -> Iterator[Iterator[Embedding]]:
-    """Each recording's embeddings, a window at a time. Those of a bad one raise its UserError."""
-    lengths = {member.extractor.front_end.slice_seconds for member in fusion.members}
-    if len(lengths) > 1:
+def column_names(fusion: Fusion) -> list[str]:
+    """Of the members' features, side by side. Models that give none together are refused here, and not by file."""
+    if len({member.extractor.front_end.slice_seconds for member in fusion.members}) > 1:
         raise UserError("The models' slices differ in length, so their features cannot share rows. Embed with each.")
-    for member in fusion.members:  # a model that learns no features says so now, and not as a fault of each file
+    names: list[str] = []
+    for place, member in enumerate(fusion.members, 1):
+        row = torch.zeros(1, (2 * member.classifier.context + 1) * member.n_features)
         with torch.no_grad():
-            member.classifier.embed(torch.zeros(1, (2 * member.classifier.context + 1) * member.n_features))
+            size = member.classifier.embed(row).shape[1]
+        owner = f"model{place}_{member.name}_" * (len(fusion.members) > 1)
+        names += (f"{owner}feature_{number}" for number in range(size))
+    return names
+
+
+def embed_each(fusion: Fusion, sources: Sequence[Source]) -> Iterator[Iterator[Embedding]]:
+    """For a fusion that has `column_names`: each recording's embeddings, a window at a time, or its UserError."""
     for streams in side_by_side([Pipeline(group, embeddings) for group in fusion.groups], sources):
         yield (_joined(fusion, pieces) for pieces in zip(*streams, strict=True))
 

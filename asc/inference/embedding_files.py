@@ -15,10 +15,9 @@ from asc.inference.embedding import Embedding
 class Spool:
     """Keeps the embeddings of whole recordings in a temporary file, and only their times in memory."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+    def __init__(self, file: IO[bytes], columns: list[str]) -> None:
+        self.file, self.columns, self.size = file, columns, len(columns)
         self.windows: list[tuple[str, np.ndarray, np.ndarray]] = []  # path, onsets, offsets
-        self.size = 0
 
     def add(self, path: str, embeddings: Iterator[Embedding]) -> None:
         """A recording that turns out to be bad leaves nothing behind."""
@@ -27,14 +26,13 @@ class Spool:
             for onsets, offsets, values in embeddings:
                 self.file.write(values.astype("<f4", copy=False).tobytes())
                 self.windows.append((path, onsets, offsets))
-                self.size = values.shape[1]
         except UserError:
             self.file.truncate(self.file.seek(position))
             del self.windows[count:]
             raise
 
     def rows(self) -> Iterator[list[object]]:
-        yield ["path", "onset", "offset", *(f"feature_{number}" for number in range(self.size))]
+        yield ["path", "onset", "offset", *self.columns]
         self.file.seek(0)
         for path, onsets, offsets in self.windows:
             values = np.frombuffer(self.file.read(4 * len(onsets) * self.size), "<f4").reshape(-1, self.size)
@@ -49,6 +47,7 @@ class Spool:
             np.savez(
                 stream,
                 paths=list(numbers),
+                columns=self.columns,
                 recording=recording,
                 onsets=np.concatenate(onsets),
                 offsets=np.concatenate(offsets),

@@ -22,6 +22,7 @@ from asc.inference.sources import Source
 from asc.models.classifier import CHUNK_ROWS
 from asc.models.saved import TrainedModel
 
+LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this: the CQT pads each by seconds
 BATCH_VALUES = 1 << 20  # of the rows with their context: wide ones would make a batch of many minutes large
 
 Cut = Callable[[Extractor, Stream], Iterator[Excerpt]]
@@ -55,9 +56,7 @@ class Pipeline:
         """Each recording's pieces, to be read in order. Those of a bad one raise its UserError."""
         opened = enumerate(workers.map(self._start, sources, ahead=2 * workers.count))
         cuttings = ((number, excerpt) for number, excerpts in opened for excerpt in excerpts)
-        sounds = batches(
-            cuttings, lambda pair: pair[1].samples.size if isinstance(pair[1], Excerpt) else 1, BATCH_SAMPLES
-        )
+        sounds = batches(cuttings, lambda pair: _samples(pair[1]), BATCH_SAMPLES)
         pieces = chain.from_iterable(workers.map(partial(self._transform, sources), sounds, ahead=workers.count))
         width = max((2 * model.classifier.context + 1) * model.n_features for model in self.models)
         rows = batches(pieces, lambda pair: _rows(pair[1]), min(CHUNK_ROWS, BATCH_VALUES // width))
@@ -103,6 +102,10 @@ class Pipeline:
             )
 
         return [(number, filled(piece) if isinstance(piece, Piece) else piece) for number, piece in batch]
+
+
+def _samples(excerpt: Excerpt | UserError) -> int:
+    return max(LEAST_SAMPLES, excerpt.samples.size if isinstance(excerpt, Excerpt) else 0)
 
 
 def _rows(piece: Piece | UserError) -> int:

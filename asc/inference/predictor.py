@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from asc.errors import UserError, listing
 from asc.files import typed_path
-from asc.inference.embedding import Embedding, embed_each
+from asc.inference.embedding import Embedding, column_names, embed_each
 from asc.inference.explaining import Explanation, explain
 from asc.inference.fusion import Fusion
 from asc.inference.labelling import Prediction, label_each
@@ -72,8 +73,14 @@ class Predictor:
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
         return segment(self.fusion, self._one(audio, sample_rate), Settings(**plain))
 
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names of the features that `embed` gives. In a fusion each starts with its member's place and name."""
+        return column_names(self.fusion)
+
     def embed(self, audio: Audio, sample_rate: float | None = None) -> Embedding:
         """Each slice's NMF activations or bottleneck features. A fusion's stand side by side."""
+        _ = self.columns  # refuses models that have none
         windows = [window for own in embed_each(self.fusion, [self._one(audio, sample_rate)]) for window in own]
         return Embedding(*map(np.concatenate, zip(*windows, strict=True)))
 

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from asc.data.annotations import Stretch
+from asc.evaluation.plots import legible
 from asc.inference.timeline import SILENCE, UNKNOWN, Segment
 
 FOUND, NO_CLASS, REFERENCE = "#1f6fb2", "#9aa3ad", "#c2571a"
@@ -28,8 +29,9 @@ def timeline_figure(title: str, segments: Sequence[Segment], reference: Sequence
         ):
             spans = [(each[0] / unit, (each[1] - each[0]) / unit) for each in stretches if each[2] == label]
             axes.broken_barh(spans, extent, color=shade, linewidth=0.3)
-    axes.set_yticks(range(len(labels)), labels, parse_math=False)
-    axes.set_title(title, parse_math=False, loc="left")
+    (heading, *lanes), style = legible([title, *labels])
+    axes.set_yticks(range(len(labels)), lanes, **style)
+    axes.set_title(heading, loc="left", **style)
     axes.set_axisbelow(True)
     axes.grid(axis="x", color="#e6e9ec")
     if reference:

@@ -40,16 +40,6 @@ class TrainedModel:
     trained_on: frozenset[str]  # the content digests of the training files
     temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
 
-    def save(self, path: Path) -> None:
-        save_models([self], path)
-
-    @classmethod
-    def load(cls, path: Path) -> "TrainedModel":
-        model, *others = load_models(path)
-        if others:
-            raise UserError(f"{path} is a fusion of {len(others) + 1} models. Name a run of a single model.")
-        return model
-
 
 def save_models(members: Sequence[TrainedModel], path: Path) -> None:
     """One model, or the members of a fusion."""

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from asc.cli import figure3
 from asc.cli.main import main
-from asc.errors import UserError
-from asc.models.saved import TrainedModel
+from asc.inference.feature_picture import feature_figure
+from asc.models.saved import load_models
 
 
 @pytest.fixture(scope="module")
@@ -31,18 +30,17 @@ def test_the_tables_report_their_five_systems(folder):
     assert len(json.loads((folder / "runs/report/report.json").read_text())["systems"]) == 5
 
 
-def test_a_panel_holds_a_second_of_each_models_features(folder):
+def test_a_panel_holds_a_second_of_each_models_features(folder, capsys):
     runs = [next(folder.glob(f"runs/{name}-*")) for name in ("svm", "ae_bn", "cl_bn")]
     clips = sorted(folder.glob("tones/*/*0.wav"))
-    figure = figure3.feature_figure([TrainedModel.load(run) for run in runs], clips)
+    figure = feature_figure([load_models(run)[0] for run in runs], clips)
     panels = [axes.images[0].get_array() for axes in figure.axes if axes.images]
     assert [panel.shape for panel in panels] == [(50, 32)] * 2 + [(40, 32)] * 2 + [(50, 32)] * 2
     assert not np.allclose(panels[0], panels[1])
 
-    arguments = [*map(str, runs + clips), "-o", str(folder / "figure.png")]
-    figure3.main(arguments)
+    arguments = ["figure3", *map(str, runs + clips), "-o", str(folder / "figure.png")]
+    assert main(arguments) == 0
     assert (folder / "figure.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(UserError, match="exists"):
-        figure3.main(arguments)
-    with pytest.raises(UserError, match="has no SVM"):
-        figure3.first_second(TrainedModel.load(next(folder.glob("runs/mlp-*"))), clips[0])
+    assert (main(arguments), "exists" in capsys.readouterr().err) == (1, True)
+    assert main(["figure3", str(next(folder.glob("runs/mlp-*"))), *arguments[4:], "--force"]) == 1
+    assert "has no SVM" in capsys.readouterr().err

@@ -8,7 +8,7 @@ import torch
 from asc.features.extractor import Excerpt, Extractor
 from asc.features.mel import Mel
 from asc.models.nmf import NMFClassifier
-from asc.models.saved import TrainedModel
+from asc.models.saved import TrainedModel, save_models
 
 PITCHES = {"=1+1": 300, "<b>mid": 900, "hi $é$": 2400}  # classes, with names that must stay text
 
@@ -45,7 +45,7 @@ def spectrogram_model(model):
 
 @pytest.fixture(scope="session")
 def run(model, tmp_path_factory):
-    model.save((folder := tmp_path_factory.mktemp("run")) / "model.pt")
+    save_models([model], (folder := tmp_path_factory.mktemp("run")) / "model.pt")
     return folder
 
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import asc
 from asc.cli.main import main
+from asc.models.saved import save_models
 
 
 @pytest.fixture
@@ -53,7 +55,7 @@ def test_an_output_of_unknown_format_is_refused(command, run, tone, write, tmp_p
 
 def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
     for name in "ab":
-        model.save(tmp_path / "runs" / name / "model.pt")
+        save_models([model], tmp_path / "runs" / name / "model.pt")
     path = write("a.wav", tone(1, 1))
     status, out, err = command("predict", run / "model.pt", tmp_path / "runs", tmp_path, path, "--format", "json")
     assert (status, len(json.loads(out)), err) == (0, 2, "Fusing 3 models.\n")
@@ -66,7 +68,7 @@ def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
 @pytest.mark.parametrize("name", ["predict", "segment", "embed", "explain"])
 def test_a_name_may_start_with_a_tilde_but_not_be_empty(command, model, tone, write, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    model.save(tmp_path / "~old.pt")
+    save_models([model], tmp_path / "~old.pt")
     write("~take.wav", tone(0, 1))
     assert command(name, "~old.pt", "~take.wav")[0] == 0
     assert command(name, "~old.pt", "") == (1, "", "Error: A path is empty. Name a file or a folder.\n")
@@ -81,10 +83,23 @@ def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, to
     assert (status, list(json.loads(out)[0])) == (0, ["onset", "offset", "label", "probability"])
     assert "100.0% of 13.0" in err
     assert f"<!-- {model.classes[2]} -->" in picture.read_text()
+    command("segment", run, path, "-o", table := tmp_path / "a.csv")
+    assert "100.0% of 13.0" in command("segment", run, path, "--reference", table)[1]
+    for rows, cause in [("5,2,a", "does not end after"), ("0,5,a\n2,6,b", "different labels")]:
+        table.write_text(f"onset,offset,label\n{rows}")
+        assert cause in command("segment", run, path, "--reference", table)[2]
     (manifest := tmp_path / "meta.csv").write_text(f"path;label;onset\n$a$.wav;{model.classes[2]};3\nother.wav;x;\n")
     assert "50.0% of 10.0" in command("segment", run, path, "--reference", manifest)[1]
     labels.write_text("0\t6000\tx\n")
     assert "in seconds" in command("segment", run, path, "--reference", labels)[2]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_timeline_draws_names_that_no_font_has(command, model, tone, write, tmp_path):
+    save_models([replace(model, classes=["\U000f0000", "b", "c"])], tmp_path / "m.pt")
+    path = write("\U000f0001.wav", tone(0, 2))
+    assert command("segment", tmp_path / "m.pt", path, "--picture", tmp_path / "a.SVG")[0] == 0
+    assert "U000f0000" in (tmp_path / "a.SVG").read_text()
 
 
 @pytest.mark.parametrize(
@@ -115,9 +130,19 @@ def test_embed_leaves_out_all_of_a_bad_file(command, run, tone, write, tmp_path)
     np.testing.assert_allclose(table, np.column_stack([stored["onsets"], stored["offsets"], expected]), atol=1e-4)
 
 
+def test_embed_says_whose_each_column_is(command, run, model, tone, write, tmp_path):
+    save_models([replace(model, name="other"), model], tmp_path / "two.pt")
+    arguments = ["embed", run, tmp_path / "two.pt", write("a.wav", tone(0, 1))]
+    owners = ["model1_tones", "model2_other", "model3_tones"]
+    columns = [f"{owner}_feature_{number}" for owner in owners for number in range(3)]
+    assert command(*arguments)[1].splitlines()[0].split(",")[3:] == columns
+    command(*arguments, "-o", tmp_path / "out.npz")
+    assert np.load(tmp_path / "out.npz")["columns"].tolist() == columns
+
+
 def test_the_examples_of_the_python_page_run(model, tone, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    model.save(tmp_path / "outputs" / "my-run" / "model.pt")
+    save_models([model], tmp_path / "outputs" / "my-run" / "model.pt")
     write("clip.wav", tone(0, 2))
     page = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text()
     names = {}

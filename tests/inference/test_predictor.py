@@ -99,7 +99,7 @@ def test_models_that_do_not_fit_together_are_refused(model, spectrogram_model, f
 
 def test_a_folder_stands_for_its_runs(model, tmp_path):
     for name in ("a", "deeper/b"):
-        model.save(tmp_path / name / "model.pt")
+        save_models([model], tmp_path / name / "model.pt")
     assert len(asc.load([tmp_path, str(tmp_path / "a")]).fusion.members) == 2
     assert asc.load(tmp_path / "a" / "model.pt").classes == model.classes
 
@@ -107,7 +107,7 @@ def test_a_folder_stands_for_its_runs(model, tmp_path):
 def test_a_file_of_several_members_weighs_as_one_model(model, framed, tmp_path):
     paths, samples = [tmp_path / "several.pt", tmp_path / "one.pt"], noise(3)
     save_models([model, replace(model, temperature=0.5), framed], paths[0])
-    replace(model, classes=model.classes[::-1]).save(paths[1])
+    save_models([replace(model, classes=model.classes[::-1])], paths[1])
     alone = [asc.load(path).predict(samples, 8000).probabilities for path in paths]
     expected = np.sqrt([alone[0][name] * alone[1][name] for name in model.classes])
     found = asc.load(paths).predict(samples, 8000)
@@ -153,6 +153,34 @@ def test_a_fault_late_in_a_long_file_spares_the_others(model, tone, write, threa
     assert str(fault).startswith(f"{paths[1]}: holds NaN")
     with pytest.raises(UserError, match=r"b\.wav"):
         Predictor([model]).predict(paths)
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_a_mixed_batch_gives_each_file_what_it_gets_alone(model, framed, write, tmp_path, threads, blocks):
+    """Mono and stereo members with different front ends, and bad files among clips that share their calls."""
+    stereo = replace(model, extractor=replace(model.extractor, channels="stereo"))
+    shapes = [(3, 1), (3, 2), (3, 1), (3, 2), (95, 2), (3, 1), (0.01, 1), (3, 2)]
+    paths = [write(f"{number}.wav", noise(*shape, seed=number)) for number, shape in enumerate(shapes)]
+    (tmp_path / "text.wav").write_text("not audio")
+    late = write("late.wav", np.append(noise(170), np.nan), subtype="FLOAT")
+    paths[2:2], paths[6:6] = [tmp_path / "text.wav", tmp_path / "gone.wav"], [late]
+    predictor = Predictor([stereo, framed, model])
+    together = list(predictor.predict_each(paths, blocks=blocks))
+    alone = [each for path in paths for each in predictor.predict_each(path, blocks=blocks)]
+    assert sum(isinstance(each, UserError) for each in together) == 3
+    for found, expected in zip(together, alone, strict=True):
+        if isinstance(expected, UserError):
+            assert str(found) == str(expected)
+        else:
+            assert (found.path, found.onset, found.offset) == (expected.path, expected.onset, expected.offset)
+            np.testing.assert_allclose(found.log_probabilities, expected.log_probabilities, atol=1e-4)
+
+
+def test_very_short_clips_do_not_swell_a_batch(model, monkeypatch):
+    sizes, transform = [], Extractor.transform
+    monkeypatch.setattr(Extractor, "transform", lambda self, own: sizes.append(len(own)) or transform(self, own))
+    Predictor([model]).predict([noise(0.01)] * 300, 8000)
+    assert sorted(sizes) == [44, 128, 128]
 
 
 def test_rates_and_formats_agree(model, tone, write):

@@ -7,14 +7,15 @@ from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
 from asc.models.nmf import NMFClassifier
-from asc.models.saved import FORMAT, TrainedModel
+from asc.models.saved import FORMAT, TrainedModel, load_models, save_models
 
 
 @pytest.fixture
 def path(tmp_path):
     classifier = NMFClassifier(128, 2, {"n_components": 64})
-    TrainedModel("nmf", classifier, Extractor(Mel()), ["007", "é"], 128, 5.0, None, frozenset(["ab" * 16]), 1.5).save(
-        tmp_path / "model.pt"
+    save_models(
+        [TrainedModel("nmf", classifier, Extractor(Mel()), ["007", "é"], 128, 5.0, None, frozenset(["ab" * 16]), 1.5)],
+        tmp_path / "model.pt",
     )
     return tmp_path / "model.pt"
 
@@ -27,7 +28,7 @@ def rewritten(path, change):
 
 
 def test_what_prediction_needs_travels_with_the_model(path):
-    model = TrainedModel.load(path.parent)
+    (model,) = load_models(path.parent)
     assert (model.classes, model.extractor, model.temperature) == (["007", "é"], Extractor(Mel()), 1.5)
     assert model.trained_on == {"ab" * 16}
 
@@ -38,7 +39,7 @@ def test_what_prediction_needs_travels_with_the_model(path):
 def test_a_damaged_file_is_refused(path, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(UserError, match="cut off, damaged"):
-        TrainedModel.load(path)
+        load_models(path)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_a_damaged_file_is_refused(path, damage):
 )
 def test_a_file_that_cannot_be_rebuilt_is_refused(path, change, message):
     with pytest.raises(UserError, match=message):
-        TrainedModel.load(rewritten(path, change))
+        load_models(rewritten(path, change))
 
 
 def test_a_pickled_object_is_not_executed(path, tmp_path):
@@ -62,5 +63,5 @@ def test_a_pickled_object_is_not_executed(path, tmp_path):
             return os.mkdir, (str(tmp_path / "made"),)
 
     with pytest.raises(UserError, match="pickled"):
-        TrainedModel.load(rewritten(path, lambda stored: stored.update(extra=MakesAFolder())))
+        load_models(rewritten(path, lambda stored: stored.update(extra=MakesAFolder())))
     assert not (tmp_path / "made").exists()

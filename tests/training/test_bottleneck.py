@@ -12,7 +12,7 @@ from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.features.slices import Slices, Window
 from asc.models.classifier import map_slices
-from asc.models.saved import TrainedModel
+from asc.models.saved import TrainedModel, load_models, save_models
 from asc.training.datamodule import SliceDataModule, balanced_weights
 from asc.training.job import Job
 
@@ -71,8 +71,10 @@ def test_each_model_learns_and_survives_its_file(overrides, size, job, tmp_path)
     assert (scores.argmax(1) == unseen.labels).float().mean() > 0.95
     np.testing.assert_allclose(scores.exp().sum(1), 1, atol=1e-5)
 
-    TrainedModel("", classifier, extractor, data.classes, data.n_features, 1.0, None, frozenset()).save(tmp_path / "m")
-    loaded = TrainedModel.load(tmp_path / "m").classifier
+    save_models(
+        [TrainedModel("", classifier, extractor, data.classes, data.n_features, 1.0, None, frozenset())], tmp_path / "m"
+    )
+    loaded = load_models(tmp_path / "m")[0].classifier
     assert loaded.log_probabilities(unseen.train).equal(scores)
     if size:
         assert map_slices(loaded.embed, unseen.train, loaded.context).shape == (180, size)
