@@ -1,13 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# Overrides for the training targets, as in: make table1 ARGS="data=tut2017"
 ARGS ?=
 
 .PHONY: help setup train test lint bench table1 table1-quick final-system bottleneck-tables best
 
 help:  ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-19s%s\n", $$1, $$2}' Makefile
+	@echo 'Training targets use synthetic data unless you name other data: make table1 ARGS="data=tut2017"'
 
 setup: $(VENV)/.installed  ## create .venv and install asc in it
 
@@ -29,7 +29,7 @@ bench: $(VENV)/.installed-bench  ## time asc beside its peers
 table1: setup  ## the NMF paper's Table 1 at its settings, with the report
 	$(BIN)/python train.py experiment=table1 output_dir=outputs/table1 $(ARGS)
 
-table1-quick: setup  ## the same rows in minutes
+table1-quick: setup  ## Table 1's rows with small dictionaries and one seed, in minutes
 	$(BIN)/python train.py experiment=table1_quick output_dir=outputs/table1-quick $(ARGS)
 
 final-system: setup  ## the NMF paper's fused final system, with the report
@@ -43,8 +43,12 @@ bottleneck-tables: setup  ## the bottleneck paper's Tables 1 to 5, with one repo
 best: setup  ## cross-validate the most accurate recipe, then fit it on everything
 	$(BIN)/python train.py experiment=best output_dir=outputs/best $(ARGS)
 
-$(VENV)/.installed: pyproject.toml
+# The version is checked first, because a venv keeps its first interpreter even when it is made again with another.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("asc needs Python 3.11 to 3.13. Name one: make setup PYTHON=python3.13")'
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable .
 	touch $@
 
