@@ -14,6 +14,7 @@ from asc.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = {("python", "train.py"): "train", ("python", "evaluate.py"): "evaluate"}
+ONE_SMALL_FOLD = ("data=demo", "data.fold=1", "model.n_components=4", "seed=0")
 
 
 @pytest.fixture(autouse=True)
@@ -22,9 +23,9 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("ASC_CACHE_DIR", str(tmp_path / "cache"))
 
 
-def commands(guide):
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL)
-    return [shlex.split(line) for block in blocks for line in block.splitlines()]
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
 def run(words, *smaller):
@@ -42,11 +43,24 @@ def system_names(runs):
     return {system["name"] for system in json.loads(Path(runs, "report/report.json").read_text())["systems"]}
 
 
+def test_readme(write_tones, capsys):
+    root = write_tones(Path("my-recordings"), {"robin": 2, "wren": 2})
+    shutil.copy(root / "wren/0-0.wav", "new.wav")
+    for words in commands("README.md"):
+        if words[0] == "asc":
+            run(words, "data.fold=1")
+        elif words[0] == "python":
+            run(words, f"data.root={root}", "logger=csv", *ONE_SMALL_FOLD)
+    assert re.search(r"new.wav +(robin|wren)", capsys.readouterr().out)
+    assert system_names("outputs/mine") == {"best"}
+    assert system_names("outputs/k") == {"tnmf_as", "dnn_m", "fusion of dnn_m + tnmf_as"}
+
+
 def test_your_recordings(write_tones):
     write_tones(Path("birds"), {"robin": 5, "wren": 5})
     shutil.copy(write_tones(Path("new-recordings"), {"a": 1, "b": 1}, seconds=3, seed=1) / "b/1-0.wav", "morning.wav")
-    for words in commands("your-recordings.md"):
-        run(words)
+    for words in commands("docs/your-recordings.md"):
+        run(words, "data.fold=1")
     assert len(Path("labels.csv").read_text().splitlines()) == 3
     assert Path("morning.txt").read_text().split() == ["0.000000", "3.000000", "wren"]
     assert "wren" in Path("why.html").read_text()
@@ -54,10 +68,10 @@ def test_your_recordings(write_tones):
 
 def test_reproduce(write_tones):
     root = write_tones(Path("tones"), {"a": 2, "b": 2})
-    for words in commands("reproduce.md"):
-        run(words, f"data.root={root}", "data=demo", "model.n_components=4", "seed=0")
+    for words in commands("docs/reproduce.md"):
+        run(words, f"data.root={root}", *ONE_SMALL_FOLD)
     rows = {"nmf", "tnmf", "tnmf_as", "baseline", "dnn_cqt", "dnn_nmf", "dnn_m", "tnmf_as stereo", "dnn_m stereo"}
-    assert system_names("outputs/quick") == rows
+    assert system_names("outputs/table1-quick") == {*rows, "fusion of dnn_m stereo + tnmf_as stereo"}
     assert system_names("outputs/k") == {"tnmf_as", "dnn_m", "fusion of dnn_m + tnmf_as"}
 
 
@@ -70,7 +84,7 @@ def test_extending(write_tones, tmp_path, monkeypatch, capsys):
     Path("clips").mkdir()
     for path in write_tones(Path("tones"), {"robin": 3, "wren": 3}).glob("*/*.wav"):
         path.rename(f"clips/{path.parent.name}_{path.name}")
-    install, *rest = commands("extending.md")
+    install, *rest = commands("docs/extending.md")
     subprocess.run(
         [sys.executable, "-m", *install, "-q", "--no-build-isolation", "--no-index", "--target", "site"], check=True
     )
