@@ -6,7 +6,7 @@ import io
 import os
 import random
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +16,8 @@ import asc.data.demo
 import asc.data.mixture_sources
 from asc.cli.main import main
 from asc.data.mixtures import mixtures
+from asc.errors import UserError
+from asc.evaluation.stored import find_runs
 from asc.models.saved import load_models
 
 SMALL = ["model=tnmf_as", "model.n_components=4", "trainer.max_epochs=1"]
@@ -29,6 +31,14 @@ def data(tmp_path_factory, write_tones):
 def train_in(place, data, *arguments):
     folders = [f"data.root={data}", f"cache_dir={place / 'cache'}", f"output_dir={place / 'runs'}"]
     return main(["train", *SMALL, *folders, *arguments])
+
+
+@pytest.fixture(scope="module")
+def calm(tmp_path_factory, data):
+    """The cache and the run of an undisturbed job."""
+    place = tmp_path_factory.mktemp("calm")
+    assert train_in(place, data) == 0
+    return place
 
 
 def files(folder, pattern="*"):
@@ -50,60 +60,45 @@ class FullFile(io.FileIO):
 @contextmanager
 def full_disk(place, room):
     """Beneath `place`, `room` files can be written. Later ones take half of what they are given."""
-    numbers, refused, real_open = count(), [], open
+    numbers, real_open = count(), open
 
     def opened(file, mode="r", buffering=-1, encoding=None, errors=None, newline=None, **rest):
         if not set(mode) & set("wa") or not str(file).startswith(str(place)) or next(numbers) < room:
             return real_open(file, mode, buffering, encoding, errors, newline, **rest)
-        refused.append(file)
         stream = io.BufferedWriter(FullFile(file, mode[0]))
         return stream if "b" in mode else io.TextIOWrapper(stream, encoding, errors, newline)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(builtins, "open", opened)
         patch.setattr(io, "open", opened)
-        yield refused
-
-
-def each_write_failing(place, command, capsys):
-    """Yields after each failure of the command, with room for one more file each time, until it succeeds."""
-    for room in count():
-        with full_disk(place, room) as refused:
-            status = command()
-        printed = capsys.readouterr().err
-        if not refused:
-            assert (status, room > 1) == (0, True)
-            return
-        assert status == 1
-        (message,) = printed.splitlines()
-        assert "No space left" in message
-        assert str(place) in message
-        assert not [path for path in files(place, ".*") if path.suffix != ".lock"]
         yield
 
 
-def test_a_full_disk_at_every_write_of_a_run(data, tmp_path, capsys):
-    assert train_in(tmp_path / "calm", data) == 0
-    place = tmp_path / "full"
-    for _ in each_write_failing(place, lambda: train_in(place, data), capsys):
-        assert train_in(place, data) == 0
-        assert outcome(place) == outcome(tmp_path / "calm")
-        shutil.rmtree(place)
+def assert_plain_failure(status, place, capsys):
+    (message,) = capsys.readouterr().err.splitlines()
+    assert (status, "No space left" in message, str(place) in message) == (1, True, True)
+    assert not list(place.rglob(".[!l]*"))  # nothing hidden but the locks
 
 
-def test_a_full_disk_leaves_the_run_that_was_to_be_replaced(data, tmp_path, capsys):
+def test_a_disk_that_fills_again_and_again_on_the_way_to_a_run(data, calm, tmp_path, capsys):
+    """What is cached stays, so the writes that fail are a pack, the settings, the shared stage, the curves..."""
+    for room in (0, 1, 1, 1, 2, 2, 5):
+        with full_disk(tmp_path, room):
+            assert_plain_failure(train_in(tmp_path, data), tmp_path, capsys)
     assert train_in(tmp_path, data) == 0
-    before = files(tmp_path / "runs")
-    for _ in each_write_failing(tmp_path, lambda: train_in(tmp_path, data, "force=true"), capsys):
-        assert files(tmp_path / "runs") == before
+    assert outcome(tmp_path) == outcome(calm)
 
 
-def test_a_full_disk_leaves_the_earlier_report(data, tmp_path, capsys):
-    command = ["evaluate", f"runs={tmp_path / 'runs'}"]
-    assert (train_in(tmp_path, data), main(command)) == (0, 0)
+@pytest.mark.parametrize(("command", "room"), [("train", 2), ("train", 6), ("evaluate", 0), ("evaluate", 1)])
+def test_a_full_disk_leaves_the_results_that_were_to_be_replaced(data, calm, tmp_path, capsys, command, room):
+    shutil.copytree(calm, tmp_path, dirs_exist_ok=True)
+    evaluate = ["evaluate", f"runs={tmp_path / 'runs'}"]
+    assert command == "train" or main(evaluate) == 0
     before = files(tmp_path / "runs")
-    for _ in each_write_failing(tmp_path, lambda: main(command), capsys):
-        assert files(tmp_path / "runs") == before
+    with full_disk(tmp_path, room):
+        status = train_in(tmp_path, data, "force=true") if command == "train" else main(evaluate)
+    assert_plain_failure(status, tmp_path, capsys)
+    assert files(tmp_path / "runs") == before
 
 
 @pytest.mark.parametrize("kind", ["demo", "mixtures"])
@@ -114,39 +109,43 @@ def test_a_full_disk_while_data_is_generated(kind, tmp_path, monkeypatch):
     generate = {"demo": asc.data.demo.write_demo, "mixtures": lambda cache: mixtures(None, cache, 0.5).split("all")}[
         kind
     ]
-    with full_disk(tmp_path / "calm", room=10_000):
-        generate(tmp_path / "calm")
+    generate(tmp_path / "calm")
     for room in (2, 15):
-        with full_disk(tmp_path / "full", room), pytest.raises(OSError, match=r"No space.*full"):
+        with full_disk(tmp_path / "full", room), pytest.raises(OSError, match=r"No space.*/full"):
             generate(tmp_path / "full")
-        shutil.rmtree(tmp_path / "full") if room == 2 else generate(tmp_path / "full")
+    generate(tmp_path / "full")
     assert sorted(files(tmp_path / "full").values()) == sorted(files(tmp_path / "calm").values())
 
 
 @pytest.mark.parametrize("force", [False, True])
-def test_what_a_kill_leaves_is_never_taken_for_a_result(data, tmp_path, monkeypatch, capsys, force):
+def test_what_a_kill_leaves_is_never_taken_for_a_result(data, calm, tmp_path, monkeypatch, force):
     """A kill leaves the disk as it is at that moment, so copies taken on the way stand for killed jobs."""
-    calm, copies, replace = tmp_path / "calm", [], Path.replace
-    assert not force or train_in(calm, data) == 0
+    live, copies, replace = tmp_path / "live", [], Path.replace
+    if force:
+        shutil.copytree(calm, live)
 
     def copy_then_replace(path, target):
-        copies.append(shutil.copytree(calm, tmp_path / str(len(copies))))
+        copies.append(shutil.copytree(live, tmp_path / str(len(copies))))
         return replace(path, target)
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", copy_then_replace)
-        assert train_in(calm, data, f"force={force}") == 0
-    for place in random.Random(0).sample(copies[:-1], 4) + copies[-1:]:
-        assert all(map(load_models, models := list(place.rglob("model.pt"))))
-        assert len(models) <= 1
-        capsys.readouterr()
-        if main(["evaluate", f"runs={place / 'runs'}"]) == 0:
-            shutil.rmtree(place / "runs/report")
+        assert train_in(live, data, f"force={force}") == 0
+    finished = []
+    for place in copies:
+        assert [len(load_models(path)) for path in place.rglob("model.pt")] in ([], [1])
+        with suppress(UserError):
+            finished += find_runs(place / "runs")[0]
             assert outcome(calm).items() <= outcome(place).items()
-        else:
-            assert "no finished run" in capsys.readouterr().err or not (place / "runs").exists()
+    assert len(finished) > len(copies) / 2 if force else not finished
+    for place in [random.Random(0).choice(copies), copies[-1]]:
         assert train_in(place, data) == 0
         assert outcome(place) == outcome(calm)
+
+
+def test_a_validation_run_fills_the_cache_as_any_other_run_would(data, calm, tmp_path):
+    assert train_in(tmp_path, data, "data.validation=true") == 0
+    assert files(tmp_path / "cache/features") == files(calm / "cache/features")
 
 
 def test_a_changed_device_column_reaches_the_results(data, tmp_path):

@@ -1,6 +1,7 @@
 """From Hydra's settings to the objects below the command line."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from difflib import get_close_matches
 from inspect import signature
 from pathlib import Path
@@ -73,4 +74,7 @@ def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
     check_decision_seconds(data)
     if not data["validation"]:
         return dataset.split(data["fold"])
-    return dataset.own_validation_split(data["fold"]) or validation_split(dataset.split(data["fold"]).train)
+    if own := dataset.own_validation_split(data["fold"]):
+        return own
+    fold = dataset.split(data["fold"])
+    return replace(validation_split(fold.train), aside=fold.test)

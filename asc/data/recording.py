@@ -28,6 +28,7 @@ class Recording:
 class Split:
     train: Sequence[Recording]
     test: Sequence[Recording]
+    aside: Sequence[Recording] = ()  # a fold's test side during validation: neither trained on nor scored
 
 
 def check_classes(labels: Iterable[str | None]) -> None:

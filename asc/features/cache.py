@@ -44,16 +44,27 @@ Found = dict[Place, tuple[Path, Entry]]
 
 
 def load_slices(
-    recordings: Sequence[Recording], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
+    recordings: Sequence[Recording],
+    extractor: Extractor,
+    cache_dir: Path,
+    device: torch.device = CPU,
+    aside: Sequence[Recording] = (),
 ) -> tuple[Slices, list[str]]:
-    """The slices, on `device`, and the digest of each file's bytes. One error names every file that cannot be used."""
+    """The slices, on `device`, and the digest of each file's bytes. One error names every file that cannot be used.
+
+    Those `aside` are only cached with the others. A clip's last bits depend on the size of its batch, and training
+    magnifies them, so jobs that use different parts of a dataset must form the same packs to get repeatable results.
+    """
     source = _source(Path(inspect.getfile(type(extractor.front_end))))
     root = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
     places = list(_places(recordings, root))
     for _ in range(ATTEMPTS):
         found = _find(places)
-        if missing := {place: each for place, each in zip(places, recordings, strict=True) if place not in found}:
-            _fill(missing, extractor, device)
+        if not all(place in found for place in places):
+            wanted = zip([*places, *_places(aside, root)], [*recordings, *aside], strict=True)
+            faults = _fill({place: each for place, each in wanted if place not in found}, extractor, device)
+            if own := {faults[place] for place in places if place in faults}:
+                raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own))}")
             found = _find(places)
         with suppress(Damaged):  # such packs are gone now, and the next round makes them again
             if all(place in found for place in places):
@@ -126,7 +137,8 @@ def _check_bands(recordings: Sequence[Recording], entries: Sequence[Entry]) -> N
         raise UserError(f"Most spectrograms have {usual} bands. Save these as bands x frames too:{listing(odd)}")
 
 
-def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torch.device) -> None:
+def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torch.device) -> dict[Place, str]:
+    """Returns the faults of the recordings that cannot be used."""
     by_folder: dict[Path, list[tuple[str, Recording]]] = defaultdict(list)
     for (folder, key), recording in missing.items():
         by_folder[folder].append((key, recording))
@@ -137,7 +149,7 @@ def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torc
         for pack in batches(sorted(own), lambda pair: _weight(pair[1]), PACK_BYTES)
     ]
     shuffled = [packs[index] for index in np.random.default_rng().permutation(len(packs))]
-    faults, stored, smallest = set(), 0, sys.maxsize
+    faults, stored, smallest = {}, 0, sys.maxsize
     with Workers() as workers, tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None) as bar:
         made = workers.map(lambda pack: _make_pack(pack[0], pack[1], extractor, device), shuffled, ahead=len(packs))
         for done, ((_, recordings), (size, own_faults)) in enumerate(zip(shuffled, made, strict=True), 1):
@@ -147,8 +159,7 @@ def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torc
             stored, smallest = stored + size, min(smallest, size)
             to_come = smallest * (len(packs) - done) if done >= SAMPLED_PACKS else 0
             _check_size(stored + to_come, "Judged by the first of them, the slices of these recordings")
-    if faults:
-        raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(faults))}")
+    return faults
 
 
 def _weight(recording: Recording) -> float:
@@ -159,11 +170,11 @@ def _weight(recording: Recording) -> float:
 
 def _make_pack(
     folder: Path, recordings: Mapping[str, Recording], extractor: Extractor, device: torch.device
-) -> tuple[int, list[str]]:
+) -> tuple[int, dict[Place, str]]:
     """Store the recordings that can be used. Return the pack's size in bytes, and the faults of the others."""
     with suppress(FileNotFoundError):  # unless another job has made it meanwhile
-        return pack_path(folder, list(recordings)).stat().st_size, []
-    contents, faults = {}, []
+        return pack_path(folder, list(recordings)).stat().st_size, {}
+    contents, faults = {}, {}
 
     def excerpts() -> Iterator[tuple[str, Excerpt]]:
         for key, each in recordings.items():
@@ -175,7 +186,7 @@ def _make_pack(
                     yield key, excerpt
                 contents[key] = content
             except UserError as error:
-                faults.append(str(error))
+                faults[Place(folder, key)] = str(error)
 
     windows: dict[str, list[Window]] = defaultdict(list)
     for batch in batches(excerpts(), lambda pair: pair[1].samples.size, BATCH_SAMPLES):

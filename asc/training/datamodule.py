@@ -53,7 +53,7 @@ class SliceDataModule(LightningDataModule):
         if hasattr(self, "train"):
             return
         recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
-        slices, self.contents = load_slices(recordings, self.extractor, self.cache_dir, self.device)
+        slices, self.contents = load_slices(recordings, self.extractor, self.cache_dir, self.device, self.split.aside)
         self.has_stereo = slices.has_stereo
         self.train = slices.between(0, n_train)
         self.test = slices.between(n_train, len(recordings)) if self.split.test else None

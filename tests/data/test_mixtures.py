@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from asc.errors import UserError
 PITCHES = {
     f"{kind}/{index}.wav": 500 + 1500 * row + 200 * index for row, kind in enumerate(KINDS) for index in range(5)
 }
+sides = attrgetter("train", "test")
 
 
 @pytest.fixture
@@ -68,9 +70,9 @@ def test_no_source_is_heard_on_two_sides(root):
     dataset = small(root)
     tested = []
     for fold in dataset.folds:
-        train, test = (heard_in_all(side) for side in vars(dataset.split(fold)).values())
+        train, test = (heard_in_all(side) for side in sides(dataset.split(fold)))
         assert sorted([*train, *test]) == sorted(PITCHES)
-        tuning, validation = (heard_in_all(side) for side in vars(dataset.own_validation_split(fold)).values())
+        tuning, validation = (heard_in_all(side) for side in sides(dataset.own_validation_split(fold)))
         assert sorted([*tuning, *validation]) == sorted(train)
         tested += test
     assert len(set(tested)) == len(tested) == 9
@@ -154,7 +156,7 @@ def test_a_group_of_several_kinds_stays_on_one_side(groups, turn):
 def test_without_sources_the_corpus_is_small_and_marked_synthetic(tmp_path):
     dataset = mixtures(None, tmp_path)
     assert dataset.synthetic
-    assert [len(side) for side in vars(dataset.split(1)).values()] == [125, 25]
+    assert [len(side) for side in sides(dataset.split(1))] == [125, 25]
 
 
 @pytest.mark.real_data

@@ -196,3 +196,9 @@ def test_slices_far_beyond_the_memory_are_refused_before_most_are_made(recording
     with pytest.raises(UserError, match="this machine has"):
         values(stretches, tmp_path / "cache")
     assert len(entries(tmp_path / "cache")) < 100
+
+
+def test_a_faulty_recording_that_is_set_aside_stops_nothing(recordings, tmp_path):
+    recordings[0].path.write_text("not audio")
+    slices, _ = load_slices(recordings[3:], EXTRACTOR, tmp_path / "cache", aside=recordings[:3])
+    assert len(slices.seconds) == 3
