@@ -22,10 +22,10 @@ def read_labels(path: Path) -> list[Stretch]:
     """(onset, offset, label) in order of time. Point labels are left out, and overlaps of one label are joined."""
     cells, labels = [], []
     for number, line in enumerate(map(trim, read_lines(path)), 1):
-        if not line or line.startswith("\\"):  # the frequency range of the label above
-            continue
         parts = line.split("\t") if "\t" in line else line.split(maxsplit=2)
-        onset, offset, label, *rest = [*map(_unquoted, parts), "", ""]
+        onset, offset, label, *rest = [*map(_unquoted, parts), "", "", ""]
+        if onset.startswith("\\") or not any([onset, offset, label, *rest]):  # a frequency range, or an empty row
+            continue
         if not offset or any(rest):
             raise UserError(
                 f"{path}, line {number}: {line[:80]!r} is not an onset, an offset and a label with tabs between them. "

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 
 from asc.data.annotations import check_spelling
@@ -9,7 +11,7 @@ from asc.data.folds import with_folds
 from asc.data.groups import join_groups
 from asc.data.paths import check_present, locate
 from asc.data.recording import Dataset, Recording, Split
-from asc.data.tables import DELIMITERS, read_lines, split_cells
+from asc.data.tables import DELIMITERS, column_name, read_lines, split_cells, trim
 from asc.errors import UserError, listing
 
 SETUP = "evaluation_setup"
@@ -90,14 +92,18 @@ class _Catalogue:
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Cells in the order of _COLUMNS. The TAU lists have a header, and the TUT lists have none."""
     lines = read_lines(path)
-    first = next((line for line in lines if line.strip()), "")
-    order = list(range(len(_COLUMNS)))
-    for line, cells in split_cells(path, lines, next((mark for mark in DELIMITERS if mark in first), "\t")):
-        if _COLUMNS[0] in cells:
-            order = [cells.index(column) if column in cells else -1 for column in _COLUMNS]
-        else:
-            cells += [""] * (max(order) + 2 - len(cells)) or [""]
-            yield line, [cells[index] for index in order]
+    first = next(filter(trim, lines), "")
+    rows = split_cells(path, lines, next((mark for mark in DELIMITERS if mark in first), "\t"))
+    top = list(islice(rows, 1))
+    header = top[0][1] if top else []
+    names = [column_name(cell).replace(" ", "_") for cell in header]
+    if _COLUMNS[0] not in names:
+        header, names, rows = [], list(_COLUMNS), chain(top, rows)
+    elif _COLUMNS[1] not in names and (unknown := set(names) - {"", *_COLUMNS}):  # its labels would be dropped
+        raise UserError(f"{path} has a column {min(unknown)!r} and none named {_COLUMNS[1]}. Rename or remove it.")
+    pick = itemgetter(*(names.index(column) if column in names else -1 for column in _COLUMNS))
+    empty = [""] * len(names)
+    return ((line, list(pick(cells + empty))) for line, cells in rows if cells != header)
 
 
 def _recording(name: str, path: Path, label: str, location: str, device: str) -> Recording:

@@ -85,7 +85,7 @@ def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str
     for index, line in enumerate(lines[:MOST_TITLE_LINES]):
         for delimiter in DELIMITERS:
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if set(required) <= set(map(_column_name, names)):
+            if set(required) <= set(map(column_name, names)):
                 return index, delimiter
     return None
 
@@ -112,12 +112,12 @@ def trim(cell: str) -> str:
     return cell.strip(_BLANKS)
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return _SECONDS_UNIT.sub("", trim(cell).casefold()).lstrip("# ")
 
 
 def _columns(path: Path, header: Sequence[str], wanted: Sequence[str]) -> dict[str, int]:
-    names = [_column_name(cell) for cell in header]
+    names = [column_name(cell) for cell in header]
     absent = [name for name in wanted if name not in names]
     for cell, name in zip(header, names, strict=True):
         if name in wanted:

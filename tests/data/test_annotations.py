@@ -32,7 +32,7 @@ def test_a_mark_that_may_set_off_thousands_is_refused(onset, offset):
         parse_times(Path("x"), [(7, onset, offset)])
 
 
-@pytest.mark.parametrize("text", ["nan", "inf", "-1", "1:30", "n/a"])
+@pytest.mark.parametrize("text", ["nan", "inf", "-1", "1:30", "n/a", "1e300", "1700000000"])
 def test_what_is_no_time_is_refused(text):
     with pytest.raises(UserError, match="is not a time"):
         parse_times(Path("x"), [(1, "0", text)])

@@ -116,6 +116,8 @@ def test_an_evaluation_set_has_nothing_to_train_on(tmp_path, lists, label):
         ({"fold1_train": "a.wav\tx", "fold1_evaluate": "a.wav\tx"}, "(?s)both trains and tests.*a.wav"),
         ({"fold1_train": "a.wav", "fold1_evaluate": "b.wav\tx"}, "(?s)without a label.*a.wav"),
         ({"fold1_train": "a.wav\tx", "fold2_train": "a.wav\ty"}, "labelled 'y', but elsewhere 'x'"),
+        ({"fold1_evaluate": "filename\tclass\na.wav\tx"}, "column 'class' and none named scene_label"),
+        ({"fold1_train": "a.wav\tbus", "fold1_evaluate": "b.wav\tBus"}, "'Bus' and 'bus'"),
         ({"fold1_train": "c.wav\tx", "fold1_evaluate": "d.wav\tx"}, "(?s)2 missing files.*c.wav.*d.wav"),
     ],
 )

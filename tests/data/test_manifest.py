@@ -93,3 +93,14 @@ def test_rows_of_one_file_and_copies_chain_groups_together(manifest):
 def test_refusals_name_the_cause(manifest, lines, message):
     with pytest.raises(UserError, match=message):
         read_dataset(manifest(*lines))
+
+
+def test_a_label_column_of_names_is_refused_before_any_file_is_looked_for(manifest):
+    with pytest.raises(UserError, match=r"2,001 classes \('clip0', 'clip1', "):
+        read_dataset(manifest("path,label", *(f"{number}.wav,clip{number}" for number in range(2001))))
+
+
+def test_too_many_folds_are_refused(manifest, monkeypatch):
+    monkeypatch.setattr("asc.data.recording.MOST_FOLDS", 2)
+    with pytest.raises(UserError, match="3 folds"):
+        read_dataset(manifest("path,label,fold", "a.wav,x,1", "b.wav,x,2", "c.wav,x,3"))

@@ -70,7 +70,7 @@ def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_LINES"])
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_LINES", "MOST_LINE_LENGTH"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(tables, limit, 2)
     with pytest.raises(UserError, match="the limit"):
