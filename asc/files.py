@@ -124,6 +124,12 @@ def content_digest(path: Path) -> str:
     return _content_digest(identity(path))
 
 
+def code_digest(package: Path, parts: Iterable[str], outside: Iterable[Path]) -> str:
+    """Stands for the source of some of a package's modules or subpackages, and of further files."""
+    own = [path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in package.glob(pattern)]
+    return digest(sorted(map(content_digest, {*own, *outside})))
+
+
 @lru_cache(maxsize=4096)  # the rows of one long file read it once
 def _content_digest(file_identity: tuple[str, int, int, int, int]) -> str:
     hashed = xxhash.xxh3_128()

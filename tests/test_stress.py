@@ -101,14 +101,11 @@ def test_a_full_disk_leaves_the_results_that_were_to_be_replaced(data, calm, tmp
     assert files(tmp_path / "runs") == before
 
 
-@pytest.mark.parametrize("kind", ["demo", "mixtures"])
-def test_a_full_disk_while_data_is_generated(kind, tmp_path, monkeypatch):
+@pytest.mark.parametrize("generate", [asc.data.demo.write_demo, lambda cache: mixtures(None, cache, 0.5).split("all")])
+def test_a_full_disk_while_data_is_generated(generate, tmp_path, monkeypatch):
     monkeypatch.setattr(asc.data.demo, "LOCATIONS", 1)
     monkeypatch.setattr(asc.data.demo, "CLIP_SAMPLES", 3 * asc.data.demo.RATE)
     monkeypatch.setattr(asc.data.mixture_sources, "SYNTHETIC_GROUPS", 1)
-    generate = {"demo": asc.data.demo.write_demo, "mixtures": lambda cache: mixtures(None, cache, 0.5).split("all")}[
-        kind
-    ]
     generate(tmp_path / "calm")
     for room in (2, 15):
         with full_disk(tmp_path / "full", room), pytest.raises(OSError, match=r"No space.*/full"):

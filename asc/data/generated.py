@@ -36,7 +36,7 @@ def generated(folder: Path, write: Callable[[Path], None]) -> Path:
             # Undamaged files stay, and so do their cached features.
             _, differing, lacking = filecmp.cmpfiles(draft, folder, sizes, shallow=False)
             move_files([*differing, *lacking], draft, folder)
-            write_json(folder / CONTENTS, sizes)
+        write_json(folder / CONTENTS, sizes)
     return folder
 
 

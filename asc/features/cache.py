@@ -24,7 +24,7 @@ from asc.features.extractor import BATCH_SAMPLES, CPU, Excerpt, Extractor
 from asc.features.packs import Damaged, Entry, pack_path, read_entries, read_values, write_pack
 from asc.features.slices import Slices, Window
 from asc.features.workers import Workers, batches
-from asc.files import content_digest, digest, identity
+from asc.files import code_digest, content_digest, digest, identity
 from asc.memory import check_memory
 
 PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
@@ -80,8 +80,7 @@ def load_slices(
 @cache
 def _source(front_end: Path) -> str:
     """Stands for the code that decides what a pack holds. A plug-in's front end lies outside the package."""
-    own = [path for pattern in ("audio/*.py", "spectrograms.py", "features/*.py") for path in PACKAGE.glob(pattern)]
-    return digest(sorted(map(content_digest, {front_end, *own})))
+    return code_digest(PACKAGE, ("audio", "spectrograms", "features"), [front_end])
 
 
 def _places(recordings: Sequence[Recording], root: Path) -> Iterator[Place]:
