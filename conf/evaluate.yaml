@@ -15,3 +15,9 @@ data:
 hydra:
   help:
     header: "Tabulate and fuse runs, or score their models on other data: asc evaluate runs=DIR [KEY=VALUE]."
+    template: |
+      ${hydra.help.header}
+
+      data= and logger= take the options that `asc train --help` lists. Settings:
+
+      $CONFIG

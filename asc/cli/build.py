@@ -60,6 +60,8 @@ def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
 
 
 def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
+    if "_target_" not in data:
+        raise UserError("This data= option names no dataset: it only holds keys that others share. Choose another.")
     root = None if data["root"] is None else as_path(data["root"])
     return build("data", data, SPLIT_KEYS, root=root, cache_dir=cache_dir)
 

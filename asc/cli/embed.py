@@ -11,7 +11,7 @@ from asc.files import atomic, print_csv
 def main(arguments: list[str]) -> int:
     parser = new_parser(
         "embed",
-        "Export each slice's NMF activations or bottleneck features. Bad files are named, and the others finished.",
+        "Export each slice's NMF, bottleneck or CNN features. Bad files are named, and the others finished.",
         recordings="AUDIO_OR_FOLDER...",
         output="a .npz or .csv file (default: print CSV)",
     )

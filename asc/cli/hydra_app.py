@@ -106,6 +106,9 @@ def _plain(error: Exception, config_name: str) -> str:
     message = (str(error) or str(error.__cause__)).partition("Config search path:")[0].strip()
     if message.startswith("Could not override"):
         return f"{message.splitlines()[0]} There is no such setting. `asc {config_name} --help` lists them."
+    if "missing EQUAL" in message:
+        folder = "data.root" if config_name == "train" else "runs"
+        return f"Settings are written KEY=VALUE. To name a folder: asc {config_name} {folder}=FOLDER"
     if message.startswith("Ambiguous value"):
         return f"{message.splitlines()[0]}. To sweep over the values, add -m. To give a list, write [a,b]."
     return message

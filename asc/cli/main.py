@@ -31,6 +31,11 @@ def main(arguments: list[str] | None = None) -> int:
     if command in ("-h", "--help"):
         print(USAGE)
         return 0
+    if command == "--version":
+        from importlib.metadata import version
+
+        print(f"asc {version('asc-lightning')}")
+        return 0
     try:
         if command not in COMMANDS:
             raise UserError(f"'{command}' is not a command. Choose from: {', '.join(COMMANDS)}.")

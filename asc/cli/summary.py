@@ -19,7 +19,7 @@ def one_line(run: Run, folder: Path, trained: bool) -> str:
     return "\n".join([line, *[SYNTHETIC] * (run.dataset.synthetic and not run.number)])
 
 
-def summary(run: Run, folder: Path, trained: bool) -> str:
+def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
     facts, data = read_json(folder / "run.json"), run.settings["data"]
     lines = [f"{facts['name']}, fold {facts['fold']}, seed {facts['seed']}: {_state(facts, trained)}"]
     if facts["scored"]:
@@ -30,11 +30,15 @@ def summary(run: Run, folder: Path, trained: bool) -> str:
         lines.append(f"  Accuracy  {metrics['accuracy']:.1%} of {metrics['n_test']} {kind} ({macro})")
         lines.append(f"  Weakest   {', '.join(f'{name} {share:.0%}' for name, share in weakest)}")
     else:
-        why = "the test clips have no labels; see submission.txt" if run.split.test else "it trained on everything"
+        unlabelled = "the test clips have no labels; see submission.txt"
+        why = unlabelled if run.split.test else "it trained on everything, so go by the scores of the folds"
         lines.append(f"  Accuracy  not measured: {why}")
     asc, example = Path(sys.executable).with_name("asc"), (run.split.test or run.split.train)[0].path
     command = [_short(asc) if asc.exists() else "asc", "predict", _short(folder / "model.pt"), _short(example)]
-    lines += [f"  Files     {_short(folder)}", f"  Next      {shlex.join(command)}"]
+    lines.append(f"  Files     {_short(folder)}")
+    if latest:
+        lines.append(f"  Copy      {_short(latest)}, which the next such run replaces")
+    lines.append(f"  Next      {shlex.join(command)}")
     return "\n".join([*lines, *[SYNTHETIC] * run.dataset.synthetic])
 
 

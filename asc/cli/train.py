@@ -110,7 +110,7 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
     from asc.cli.members import build_members
     from asc.cli.summary import one_line, summary
-    from asc.evaluation.run_folder import read_json
+    from asc.evaluation.run_folder import keep_as_latest, read_json
     from asc.training.job import check_trainer
     from asc.training.run import Run
 
@@ -121,6 +121,10 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     not_before = started if config["force"] else 0.0
     run = Run(settings, members, dataset, split, output_dir, cache_dir, tracking, number or 0, not_before)
     folder, trained = run.train()
-    print((summary if number is None else one_line)(run, folder, trained), flush=True)
+    if number is not None:
+        print(one_line(run, folder, trained), flush=True)
+    else:
+        latest = None if split.test else keep_as_latest(folder)
+        print(summary(run, folder, latest, trained), flush=True)
     if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
         log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")

@@ -1,6 +1,8 @@
 """The files of a run. `run.json` says what was run; `metrics.json`, where there are scores, is written last."""
 
 import json
+import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,18 @@ def finish(folder: Path, facts: dict[str, Any], metrics: dict[str, Any] | None) 
     write_json(folder / "run.json", {"format": FORMAT, **facts, "scored": metrics is not None})
     if metrics is not None:
         write_json(folder / "metrics.json", metrics)
+
+
+def keep_as_latest(folder: Path) -> Path:
+    """Copy a run's model to a path that stays the same when the data changes. The run keeps its own."""
+    path = folder.with_name(f"{file_name(read_json(folder / 'run.json')['name'])}-latest.pt")
+    with atomic(path) as partial:
+        shutil.copyfile(folder / "model.pt", partial)
+    return path
+
+
+def file_name(model: object) -> str:
+    return re.sub(r"[^\w.-]", "_", str(model))
 
 
 def read_json(path: Path) -> dict[str, Any]:

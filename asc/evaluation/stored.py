@@ -62,19 +62,30 @@ def find_runs(root: Path) -> tuple[list[StoredRun], list[str]]:
     if not root.is_dir():
         raise UserError(f"{root} is not a folder. Set runs= to the output_dir of your training.")
     read = [_read(folder) for folder in _run_folders(root, set())]
-    finished = sorted(filter(None, read), key=lambda run: run.facts["requested"])
+    finished = list(filter(None, read))
     if not finished:
         raise UserError(
             f"{root} holds no finished run{f', only {len(read)} unfinished' * bool(read)}. "
             "Train first, or set runs= to the output_dir of your training."
         )
-    latest = {digest(run.settings, run.fold, run.seed): run for run in finished}
+    latest = _latest(finished)
     notes = []
     if unfinished := len(read) - len(finished):
         notes.append(f"Unfinished runs skipped: {unfinished}. Repeating their command finishes them.")
     if older := len(finished) - len(latest):
         notes.append(f"Older runs skipped: {older}. Among equal settings, fold and seed, the latest request counts.")
-    return sorted(latest.values(), key=lambda run: (natural(run.fold), run.seed)), notes
+    return sorted(latest, key=lambda run: (natural(run.fold), run.seed)), notes
+
+
+def superseded(root: Path) -> set[Path]:
+    """The folders of runs whose command was given again later, after a change of the data or the code."""
+    finished = list(filter(None, map(_read, _run_folders(root, set()))))
+    return {run.folder for run in finished} - {run.folder for run in _latest(finished)}
+
+
+def _latest(runs: list[StoredRun]) -> list[StoredRun]:
+    in_order = sorted(runs, key=lambda run: run.facts["requested"])
+    return list({digest(run.settings, run.fold, run.seed): run for run in in_order}.values())
 
 
 def natural(value: object) -> list[Any]:

@@ -21,7 +21,7 @@ def size_table(systems: Sequence[Entry], metric: str = "accuracy") -> list[list[
         row = rows.setdefault(system["row"], [system["row"], *[""] * len(sizes)])
         row[1 + sizes.index(system["n_components"])] = cell + " *" * bool(system["flags"])
     return [
-        ["System", *(f"K={size}" if size else "Other" if len(sizes) > 1 else "%" for size in sizes)],
+        ["System", *(f"K={size}" if size else "Other" if len(sizes) > 1 else "Accuracy" for size in sizes)],
         *rows.values(),
     ]
 

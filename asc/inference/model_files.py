@@ -4,13 +4,18 @@ from pathlib import Path
 
 from asc.audio import is_recording
 from asc.errors import UserError
+from asc.evaluation.stored import superseded
 
 MODEL_FILE = "model.pt"
 
 
 def models_in(folder: Path) -> list[Path]:
-    """A run's model, or those of all the runs beneath a folder."""
-    return [folder / MODEL_FILE] if (folder / MODEL_FILE).is_file() else sorted(folder.rglob(MODEL_FILE))
+    """A run's model, or those of the runs beneath a folder. As in a report, only the latest of a repeated run."""
+    if (folder / MODEL_FILE).is_file():
+        return [folder / MODEL_FILE]
+    files = sorted(folder.rglob(MODEL_FILE))
+    older = superseded(folder) if len(files) > 1 else set()
+    return [file for file in files if file.parent not in older]
 
 
 def model_files(paths: list[Path]) -> list[Path]:

@@ -64,7 +64,8 @@ def _extend(
             rest -= value * half[i]
         factor[size, size] = 1 / np.sqrt(max(pivot, ridge))
         active[size], half[size] = atom, rest * factor[size, size]
-        size += rest > 0 or not only_useful  # the atoms added before it may have made it useless
+        if rest > 0 or not only_useful:  # the atoms added before it may have made it useless
+            size += 1
     return size
 
 

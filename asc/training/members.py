@@ -13,7 +13,7 @@ from asc.errors import check_range
 from asc.evaluation.predictions import Predictions
 from asc.evaluation.scoring import check_scores, predict_recordings
 from asc.features.extractor import Extractor
-from asc.files import content_digest, digest
+from asc.files import code_digest, digest
 from asc.models.saved import TrainedModel, classifier_of_kind
 from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job, Recipe
@@ -82,6 +82,4 @@ class Ensemble:
 @cache
 def source_digest(outside: frozenset[Path]) -> str:
     """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
-    parts = ("audio", "spectrograms", "features", "nn", "models", "training")
-    own = {path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in PACKAGE.glob(pattern)}
-    return digest(sorted(content_digest(path) for path in own | outside))
+    return code_digest(PACKAGE, ("audio", "spectrograms", "features", "nn", "models", "training"), outside)

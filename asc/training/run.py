@@ -1,6 +1,5 @@
 """One run: a split's slices, the fitted model, and a folder of results."""
 
-import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -118,7 +117,7 @@ class Run:
 
     def _name(self, facts: dict[str, Any]) -> str:
         size = self.settings["model"].get("n_components")
-        model = re.sub(r"[^\w.-]", "_", str(facts["name"])) + (f"-k{size}" if size else "")
+        model = run_folder.file_name(facts["name"]) + (f"-k{size}" if size else "")
         tags = [recording.tags for recording in self.split.test]  # reports break scores down by them
         return f"{model}-fold{facts['fold']}-seed{facts['seed']}-{digest(self.settings, facts, tags)[:10]}"
 

@@ -233,3 +233,20 @@ def test_a_class_absent_from_training_keeps_its_column_and_is_named(train, tones
     assert result.err == "Fold 1 tests classes that it never trains on: high.\n"
     per_class = json.loads((result.runs[0] / "metrics.json").read_text())["per_class"]
     assert per_class == {"high": 0, "low": 1, "middle": 1}
+
+
+def test_after_retraining_on_more_recordings_only_the_new_model_is_used(train, write_tones, tmp_path):
+    settings = [f"data.root={tmp_path / 'own'}", "data.fold=all", "calibrate=false", *SMALL]
+    write_tones(tmp_path / "own", {"a": 2, "b": 2})
+    (old,) = train(*settings).runs
+    write_tones(tmp_path / "own", {"c": 2}, seed=1)
+    assert "tnmf_as-latest.pt" in train(*settings).out
+    for path in (tmp_path / "runs", tmp_path / "runs/tnmf_as-latest.pt"):
+        assert asc.load(path).classes == ["a", "b", "c"]
+    assert asc.load(old).classes == ["a", "b"]
+
+
+@pytest.mark.parametrize(("argument", "message"), [("birds", "data.root=FOLDER"), ("data=base", "names no dataset")])
+def test_a_newcomers_guess_gets_a_message(train, argument, message):
+    result = train(argument)
+    assert (result.status, message in result.err) == (1, True)
