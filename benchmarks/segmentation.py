@@ -17,10 +17,10 @@ from benchmarks.harness import CACHE
 MOST_CLIPS = 250
 
 
-def accuracies(run: Path) -> tuple[float, float]:
+def accuracies(run: Path, cache_dir: Path) -> tuple[float, float]:
     """That of the whole clips, and that of the stream by duration."""
     data = yaml.safe_load((run / "config.yaml").read_bytes())["data"]
-    held_out = choose_split(open_dataset(data, CACHE), data).test
+    held_out = choose_split(open_dataset(data, cache_dir), data).test
     chosen = [held_out[index] for index in np.random.default_rng(0).permutation(len(held_out))[:MOST_CLIPS]]
     model = asc.load(run)
     extractor = model.fusion.extractor
@@ -37,4 +37,4 @@ def accuracies(run: Path) -> tuple[float, float]:
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        print("{}: whole clips {:.1%}, stream {:.1%}".format(name, *accuracies(Path(name))))
+        print("{}: whole clips {:.1%}, stream {:.1%}".format(name, *accuracies(Path(name), CACHE)))
