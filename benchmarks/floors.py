@@ -73,8 +73,8 @@ def applying(model: TrainedModel, n_slices: float, embedding: bool = False) -> f
     classifier = model.classifier
     if isinstance(classifier, Coder):
         classifier.nmf.solver = "unrolled"
-    width = (2 * classifier.context + 1) * model.n_features
-    return n_slices * operations(classifier.embed if embedding else classifier, width) / product_rate(torch.float32)
+    function = classifier.embed if embedding else classifier
+    return n_slices * operations(function, model.row_width) / product_rate(torch.float32)
 
 
 def learning(run: Path, model: TrainedModel, stage: str, n_slices: int) -> float:
@@ -94,9 +94,8 @@ def learning(run: Path, model: TrainedModel, stage: str, n_slices: int) -> float
         seen = n_slices * sum(bool(row[f"{stage}/loss"]) for row in csv.DictReader(curves))
     if stage == "tnmf":  # each epoch first codes all slices
         return 4 * applying(model, seen)
-    width = (2 * model.classifier.context + 1) * model.n_features
-    forward = operations(getattr(model.classifier, "network", model.classifier), width)
-    forward -= operations(model.classifier.embed, width) if isinstance(model.classifier, Coder) else 0
+    forward = operations(getattr(model.classifier, "network", model.classifier), model.row_width)
+    forward -= operations(model.classifier.embed, model.row_width) if isinstance(model.classifier, Coder) else 0
     halved = HAS_BFLOAT16 and config["optimiser"]["name"] == "adamw"
     return 3 * seen * forward / product_rate(torch.bfloat16 if halved else torch.float32)
 

@@ -1,10 +1,11 @@
 """Runs commands as users do, each in a process of its own."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
+
+from asc.evaluation.run_folder import read_json
 
 ASC = Path(sys.executable).with_name("asc")
 CHECKOUT = Path(__file__).parents[1]
@@ -40,4 +41,4 @@ def train(folder: Path, *overrides: object, output: str = "runs") -> tuple[Cost,
 
 
 def stage_seconds(run: Path) -> dict[str, float]:
-    return json.loads((run / "run.json").read_bytes())["seconds"]
+    return read_json(run / "run.json")["seconds"]

@@ -66,14 +66,15 @@ def load_slices(
             if own := {faults[place] for place in places if place in faults}:
                 raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own))}")
             found = _find(places)
+        located = [pair for place in places if (pair := found.get(place))]
+        if len(located) < len(places):
+            continue
+        entries = [entry for _, entry in located]
+        _check_bands(recordings, entries)
         with suppress(Damaged):  # such packs are gone now, and the next round makes them again
-            if all(place in found for place in places):
-                located = [found[place] for place in places]
-                entries = [entry for _, entry in located]
-                _check_bands(recordings, entries)
-                values, layouts = _gather(located).to(device), [entry.layout for entry in entries]
-                slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
-                return slices, [entry.content for entry in entries]
+            values, layouts = _gather(located).to(device), [entry.layout for entry in entries]
+            slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
+            return slices, [entry.content for entry in entries]
     raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
 
 

@@ -32,9 +32,8 @@ def column_names(fusion: Fusion) -> list[str]:
         raise UserError("The models' slices differ in length, so their features cannot share rows. Embed with each.")
     names: list[str] = []
     for place, member in enumerate(fusion.members, 1):
-        row = torch.zeros(1, (2 * member.classifier.context + 1) * member.n_features)
         with torch.no_grad():
-            size = member.classifier.embed(row).shape[1]
+            size = member.classifier.embed(torch.zeros(1, member.row_width)).shape[1]
         owner = f"model{place}_{member.name}_" * (len(fusion.members) > 1)
         names += (f"{owner}feature_{number}" for number in range(size))
     return names

@@ -58,7 +58,7 @@ class Pipeline:
         cuttings = ((number, excerpt) for number, excerpts in opened for excerpt in excerpts)
         sounds = batches(cuttings, lambda pair: _samples(pair[1]), BATCH_SAMPLES)
         pieces = chain.from_iterable(workers.map(partial(self._transform, sources), sounds, ahead=workers.count))
-        width = max((2 * model.classifier.context + 1) * model.n_features for model in self.models)
+        width = max(model.row_width for model in self.models)
         rows = batches(pieces, lambda pair: _rows(pair[1]), min(CHUNK_ROWS, BATCH_VALUES // width))
         finished = chain.from_iterable(workers.map(self._finish, rows, ahead=workers.count))
         for _, own in groupby(finished, key=lambda numbered: numbered[0]):

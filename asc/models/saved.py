@@ -40,6 +40,11 @@ class TrainedModel:
     trained_on: frozenset[str]  # the content digests of the training files
     temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
 
+    @property
+    def row_width(self) -> int:
+        """The values in a row that the classifier takes: a slice among its neighbours."""
+        return (2 * self.classifier.context + 1) * self.n_features
+
 
 def save_models(members: Sequence[TrainedModel], path: Path) -> None:
     """One model, or the members of a fusion."""

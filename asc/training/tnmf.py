@@ -84,10 +84,11 @@ class LogisticNMF(LightningModule):
         model, data = self.model, self.data
         for rows, held in zip(data.train.values.split(CHUNK_ROWS), self.activations.split(CHUNK_ROWS), strict=True):
             held.copy_(model.nmf(model.scaler(rows), guess=held))
-        labels, weights = data.labels, data.weights
         if self.recipe.scaling:
-            model.normaliser.reset(self.activations, weights)
-        fit_logistic(model.output, model.normaliser, self.activations, labels, weights, self.recipe.nu, iterations)
+            model.normaliser.reset(self.activations, data.weights)
+        fit_logistic(
+            model.output, model.normaliser, self.activations, data.labels, data.weights, self.recipe.nu, iterations
+        )
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
         return step_scores(self.model.classify(self.activations[batch.positions]), batch.labels)
