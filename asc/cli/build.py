@@ -27,6 +27,16 @@ def as_path(value: object) -> Path:
     return typed_path(str(value)).absolute()
 
 
+def absolute_root(root: object) -> str | list[str] | None:
+    """`data.root` as a run records it. A list of one source is that source."""
+    if not isinstance(root, list):
+        return None if root is None else str(as_path(root))
+    if not root:
+        raise UserError("data.root=[] names no source. Give a folder, a manifest, or a list of them.")
+    paths = sorted({str(as_path(each)) for each in root})
+    return paths if len(paths) > 1 else paths[0]
+
+
 def check_keys(group: str, given: Collection[str], valid: Collection[str]) -> None:
     """Hydra accepts `+data.flod=1` in silence."""
     for key in given:
