@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 from asc.errors import UserError
+from asc.text import printable
 
 FORMATS = ("table", "csv", "json")
 
@@ -56,11 +56,6 @@ def print_table(fields: Sequence[str], rows: Iterable[Sequence[object]], stream:
 
 def _rounded(row: Sequence[object]) -> list[object]:
     return [round(cell, 6) if isinstance(cell, float) else cell for cell in row]
-
-
-def printable(text: str) -> str:
-    """With line breaks, tabs and a terminal's commands spelled out."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def path_text(path: Path | None) -> str:

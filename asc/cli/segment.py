@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
-from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table, printable
+from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table
 from asc.cli.using import (
     PICTURE_SUFFIXES,
     check_outputs,
@@ -20,6 +20,7 @@ from asc.cli.using import (
 from asc.errors import UserError
 from asc.files import typed_path
 from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
+from asc.text import printable
 
 SETTINGS = {
     "smoothing": ("COST", "the price of a change of label: more gives fewer, longer stretches"),

@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from asc.cli.records import printable
 from asc.errors import UserError
 from asc.files import atomic, typed_path
+from asc.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
