@@ -12,18 +12,17 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.utils import JobReturn
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from asc.cli.main import explained
+from asc.cli.quoting import TEXT_KEYS, quoted
 from asc.errors import UserError
 
 PACKAGE = Path(__file__).parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
-PATH_KEYS = ("data.root", "output_dir", "cache_dir", "runs")
 SWEEP_FLAGS = ("-m", "--multirun")
 MAY_BE_NULL = ("fuse",)  # of the keys outside a group
 MAY_BE_REMOVED = re.compile(r"model\.members\.\w+|hydra\W.+")
@@ -37,7 +36,7 @@ def key_of(argument: str) -> str:
 
 def swept_over(argument: str) -> list[str]:
     """An override for each value that an argument sweeps over. Any other argument stands alone."""
-    if key_of(argument) not in ("", *PATH_KEYS):
+    if key_of(argument) not in ("", *TEXT_KEYS):
         with suppress(HydraException):  # reported when Hydra is given it
             override = OverridesParser.create().parse_override(argument)
             if override.is_choice_sweep() or override.is_range_sweep():
@@ -54,7 +53,7 @@ def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: li
     # argparse takes the overrides only in one piece, so flags are moved behind them.
     overrides = [each for each in arguments if key_of(each)]
     flags = [each for each in arguments if each not in overrides]
-    command_line = [f"asc {config_name}", *(_quote_path(each, sweep) for each in overrides), *flags]
+    command_line = [f"asc {config_name}", *(_as_typed(each, sweep) for each in overrides), *flags]
     for each in overrides:
         _check_not_removed(each, config_name)
     try:
@@ -92,14 +91,9 @@ def _check_not_removed(override: str, config_name: str) -> None:
         raise UserError(f"{key} cannot be null. {remedy}")
 
 
-def _quote_path(argument: str, sweep: bool) -> str:
-    key, _, value = argument.partition("=")
-    if key_of(argument) not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
-        return argument
-    if "," in value and not (sweep and key_of(argument) == "data.root"):
-        raise UserError(f"To Hydra a comma separates the values of a sweep. Quote the path twice: \"{key}='{value}'\"")
-    quoted = (QuotedString(path.replace("${", r"\${"), Quote.single).with_quotes() for path in value.split(","))
-    return f"{key}={','.join(quoted)}"
+def _as_typed(argument: str, sweep: bool) -> str:
+    start, _, value = argument.partition("=")
+    return f"{start}={quoted(key_of(argument), value, sweep)}" if key_of(argument) in TEXT_KEYS else argument
 
 
 def _plain(error: Exception, config_name: str) -> str:

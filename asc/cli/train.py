@@ -13,7 +13,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from asc.cli.build import as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
+from asc.cli.build import absolute_root, as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
 from asc.cli.hydra_app import key_of, run_hydra
 from asc.cli.main import explained
 from asc.cli.process import tune_process
@@ -104,8 +104,7 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     split = choose_split(dataset, data)
     if unheard := {each.label for each in split.test if each.label} - {each.label for each in split.train}:
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
-    if data["root"] is not None:
-        data["root"] = str(as_path(data["root"]))
+    data["root"] = absolute_root(data["root"])
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
     from asc.cli.members import build_members
