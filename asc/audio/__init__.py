@@ -8,6 +8,7 @@ import soxr
 
 from asc.audio.checks import check_limits, check_samples, check_stretch
 from asc.audio.ffmpeg import open_with_ffmpeg
+from asc.audio.recognition import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX, is_recording
 from asc.audio.sndfile import open_with_sndfile
 from asc.audio.stream import BLOCK_VALUES, Stream
 from asc.errors import UserError
@@ -25,18 +26,9 @@ __all__ = [
     "resample",
 ]
 
-CONTAINER_SUFFIXES = frozenset({".m4a", ".m4b", ".mp4", ".aac", ".mov", ".3gp", ".webm", ".mka", ".mkv"})
-AUDIO_SUFFIXES = CONTAINER_SUFFIXES | {
-    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
-    *(".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"),
-}
-SPECTROGRAM_SUFFIX = ".npy"
-
-
-def is_recording(path: Path) -> bool:
-    """Whether a file found in a folder is meant as a recording, by its name alone."""
-    suffix = path.suffix.lower()
-    return not path.name.startswith(".") and (suffix in AUDIO_SUFFIXES or suffix == SPECTROGRAM_SUFFIX)
+CONTAINER_SUFFIXES = frozenset(
+    {".m4a", ".m4b", ".mp4", ".aac", ".mov", ".3gp", ".webm", ".mka", ".mkv", ".wv", ".wma", ".mp2", ".ac3"}
+)
 
 
 def resample(waveform: np.ndarray, rate: float, new_rate: float) -> np.ndarray:

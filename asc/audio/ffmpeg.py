@@ -11,7 +11,7 @@ from asc.audio.stream import BLOCK_VALUES, Stream, joined, sample_range
 from asc.errors import UserError
 
 # FFmpeg goes by content, and would follow a playlist to other files and addresses.
-_FFMPEG_OPTIONS = {"format_whitelist": "mov,matroska,aac,mp3,wav,flac,ogg", "protocol_whitelist": "file"}
+_FFMPEG_OPTIONS = {"format_whitelist": "mov,matroska,aac,mp3,wav,flac,ogg,wv,asf,ac3", "protocol_whitelist": "file"}
 
 
 def open_with_ffmpeg(path: Path, onset: float, offset: float | None) -> Stream:
@@ -78,3 +78,15 @@ def _decode(path: Path, onset: float) -> Iterator[tuple[int, int, np.ndarray]]:
                 raise UserError(f"{path}: {CUT_OFF}")
     except av.FFmpegError as error:
         raise unreadable(path, error.strerror) from error
+
+
+def has_audio(path: Path) -> bool:
+    import av
+
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file, av.open(file, container_options=_FFMPEG_OPTIONS) as container:
+            return bool(container.streams.audio) and next(container.decode(audio=0), None) is not None
+    except (av.FFmpegError, OSError, UnicodeError):
+        return False

@@ -30,7 +30,7 @@ def open_with_sndfile(path: Path, onset: float, offset: float | None) -> Stream 
             raise UserError(f"{path}: {CUT_OFF}")
         check_stretch(path, onset, offset, file.frames / file.samplerate)
         stack.pop_all()
-    return Stream(file.samplerate, _read_blocks(file, path, onset, offset))
+    return Stream(file.samplerate, _read_blocks(file, path, onset, offset), file.frames / file.samplerate)
 
 
 class _ForwardFile(soundfile.SoundFile):

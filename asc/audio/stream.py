@@ -1,7 +1,7 @@
 """Sound in consecutive blocks, cut into windows as it comes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
@@ -15,6 +15,8 @@ class Stream:
 
     rate: float
     blocks: Iterator[np.ndarray]
+    seconds: float | None = None  # of the whole file, as its header states or FFmpeg estimates
+    notes: list[str] = field(default_factory=list)  # the warnings about the file, complete after the last block
 
     def whole(self) -> np.ndarray:
         return joined(list(self.blocks))
