@@ -3,11 +3,15 @@
 import hashlib
 import io
 import re
+import subprocess
+import sys
 import tarfile
 import threading
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +19,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from asc.data import sources
+from asc.data import fetching, sources
 from asc.data.releases import Archive, Release, read_releases
 from asc.data.sources import demo, published
 from asc.errors import UserError
@@ -53,15 +57,26 @@ def pack(name, members):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        name = self.path[1:]
-        self.server.requests.append(name)
-        body = self.server.files[name]
-        fault = self.server.faults[name].pop(0) if self.server.faults.get(name) else None
-        self.send_response(404 if fault == "gone" else 200)
+        """A fault is a word, or a status with its Retry-After."""
+        name, server = self.path[1:], self.server
+        server.requests.append(name)
+        server.headers.append(self.headers)
+        fault = server.faults[name].pop(0) if server.faults.get(name) else None
+        whole = server.files[name][:: -1 if fault == "wrong" else 1]
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * server.takes_ranges
+        status, retry_after = fault if isinstance(fault, tuple) else (206 if start else 200, None)
+        body = whole[start:] if status < 300 else b"busy"
+        self.send_response(status if body else 416)
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
+        if status == 206:
+            self.send_header("Content-Range", f"bytes {start}-{len(whole) - 1}/{len(whole)}")
         if fault != "cut unannounced":
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({None: body, "wrong": body[::-1]}.get(fault, body[: len(body) // 2]))
+        self.wfile.write(body[: len(body) // 2] if fault in ("cut", "cut unannounced", "stall") else body)
+        if fault == "stall":
+            self.rfile.read()  # until the client has gone
 
     def log_message(self, *_):
         pass
@@ -73,6 +88,8 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.requests, server.releases = {}, {}, [], {}
+        server.headers, server.waits, server.takes_ranges = [], [], True
+        monkeypatch.setattr(fetching, "time", SimpleNamespace(sleep=server.waits.append))
         monkeypatch.setattr(sources, "read_releases", lambda: server.releases)
 
         def publish(name, folder, archives):
@@ -116,15 +133,79 @@ def test_a_root_with_another_published_dataset_is_not_mistaken_for_this_one(tmp_
     assert published(tmp_path / "mine", tmp_path, "tut2017").classes == ["bus", "car"]
 
 
+def ranges(server):
+    return [headers["Range"] for headers in server.headers[1:]]
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
 @pytest.mark.parametrize("fault", ["cut", "cut unannounced"])
-def test_a_cut_off_archive_is_fetched_again(server, tmp_path, fault):
-    server.faults["audio.zip"] = [fault]
+def test_a_cut_off_archive_is_resumed(server, tmp_path, fault, takes_ranges):
+    server.faults["audio.zip"], server.takes_ranges = [fault], takes_ranges
     assert len(published(None, tmp_path, "tut2017").recordings) == 2
-    assert server.requests == ["meta.zip", "audio.zip", "audio.zip"]
+    assert ranges(server) == [None, f"bytes={len(server.files['audio.zip']) // 2}-"]
+    assert all(re.fullmatch(r"asc-lightning/[\d.]+", headers["User-Agent"]) for headers in server.headers)
+
+
+def test_cuts_do_not_count_against_a_download_that_advances(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(fetching, "ATTEMPTS", 2)
+    server.faults["audio.zip"] = ["cut"] * 4
+    assert len(published(None, tmp_path, "tut2017").recordings) == 2
 
 
 @pytest.mark.parametrize(
-    ("faults", "message"), [(["cut"] * 3, "3 attempts"), (["gone"] * 3, "404"), (["wrong"], "checksum is wrong")]
+    ("faults", "waits"),
+    [
+        ([(429, "120"), (503, "7")], [120, 7]),
+        ([(429, None), (503, "soon"), (502, None), (429, "-1")], [1, 2, 4, 8]),
+    ],
+)
+def test_a_busy_server_is_waited_for(server, tmp_path, caplog, faults, waits):
+    server.faults["audio.zip"] = list(faults)
+    assert len(published(None, tmp_path, "tut2017").recordings) == 2
+    assert server.waits == waits
+    assert f"429 Too Many Requests. Trying again in {waits[0]} s" in caplog.text
+
+
+def test_a_wait_may_be_given_as_a_date(server, tmp_path):
+    server.faults["audio.zip"] = [(503, formatdate(time.time() + 800, usegmt=True))]
+    published(None, tmp_path, "tut2017")
+    assert server.waits == [pytest.approx(750, abs=50)]
+
+
+def test_a_killed_download_is_resumed_and_needs_room_only_for_the_rest(server, tmp_path, monkeypatch):
+    server.publish("tut2017", "dev", {"all.zip": TUT["meta.zip"] | TUT["audio.zip"] | {"dev/x": bytes(1 << 20)}})
+    server.faults["all.zip"] = ["stall"]
+    imports = "from pathlib import *; from asc.data.releases import *; from asc.data.downloads import download"
+    part = tmp_path / "asc-archives/dev/all.zip.part"
+    program = f"{imports}; download({server.releases['tut2017']!r}, Path({str(tmp_path)!r}))"
+    with subprocess.Popen([sys.executable, "-c", program]) as job:
+        while job.poll() is None and not (part.exists() and part.stat().st_size >= 1 << 18):
+            time.sleep(0.01)
+        job.kill()
+    held, size = part.stat().st_size, len(server.files["all.zip"])
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=2.2 * size - held + 1))
+    assert len(published(tmp_path, tmp_path, "tut2017").recordings) == 2
+    assert ranges(server) == [f"bytes={held}-"]
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+@pytest.mark.parametrize("length", [20, 2000])
+def test_the_beginning_of_another_file_is_discarded(server, tmp_path, length, takes_ranges):
+    server.takes_ranges = takes_ranges
+    (tmp_path / "asc-archives/dev").mkdir(parents=True)
+    (tmp_path / "asc-archives/dev/audio.zip.part").write_bytes(b"x" * length)
+    assert len(published(tmp_path, tmp_path, "tut2017").recordings) == 2
+    assert ranges(server) == [f"bytes={length}-", None]
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [
+        ([(503, None)] * 7, "7 attempts"),
+        (["cut", (404, None)], "404"),
+        ([(429, "3600")], "again in 60 minutes"),
+        (["wrong"], "checksum is wrong"),
+    ],
 )
 def test_a_failure_installs_nothing_and_keeps_finished_archives(server, tmp_path, faults, message):
     server.faults["audio.zip"] = list(faults)
@@ -162,7 +243,9 @@ def test_a_member_outside_its_folder_is_refused(server, tmp_path, archive, kind)
     assert not (tmp_path / "dev").exists()
 
 
-def test_a_tar_archive_is_unpacked(server, tmp_path):
+def test_a_tar_archive_is_unpacked_without_the_filters_that_early_pythons_lack(server, tmp_path, monkeypatch):
+    for name in ("extract", "extractall"):
+        monkeypatch.delattr(tarfile.TarFile, name)
     server.publish("tut2017", "dev", {"all.tar.gz": TUT["meta.zip"] | TUT["audio.zip"]})
     assert [each.path.read_text() for each in published(None, tmp_path, "tut2017").recordings] == ["a", "b"]
 
