@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+from asc.text import printable
+
 MOST_LISTED = 200
 
 
@@ -11,7 +13,7 @@ class UserError(Exception):
 
 def listing(items: Iterable[object]) -> str:
     """One indented line an item, to end a message with."""
-    lines = [f"\n  {item}" for item in items]
+    lines = [f"\n  {printable(str(item))}" for item in items]
     rest = f"\n  and {len(lines) - MOST_LISTED} more" if len(lines) > MOST_LISTED else ""
     return "".join(lines[:MOST_LISTED]) + rest
 

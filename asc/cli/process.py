@@ -6,11 +6,14 @@ import gc
 import platform
 from functools import cache
 
+from asc.cli.terminal import prepare_terminal
+
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 @cache
 def tune_process() -> None:
+    prepare_terminal()
     # Importing Lightning makes a million objects. Searching them for garbage, then and at exit, took a third of it.
     gc.set_threshold(200_000, 20, 50)
     atexit.register(gc.freeze)
