@@ -8,7 +8,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
@@ -16,6 +16,9 @@ from typing import TextIO
 import xxhash
 
 from asc.errors import UserError
+
+Identity = tuple[str, int, int, int, int]  # the absolute path, the size, two times and the inode
+PARTIAL = re.compile(r"\.[0-9a-f]{32}\.\w+")  # the name of a file that `atomic` is writing
 
 # What a spreadsheet would run as a formula, behind any apostrophes. A signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-]?[\d.]+$)[=+\-@\t\r]")
@@ -51,6 +54,12 @@ def draft_folder(path: Path) -> Iterator[Path]:
             yield path
     finally:
         shutil.rmtree(path, ignore_errors=True)
+
+
+def mark_used(path: Path) -> None:
+    """`asc cache` goes by a cached file's date."""
+    with suppress(OSError):  # as in a cache that may only be read
+        os.utime(path)
 
 
 def files_beneath(folder: Path) -> list[str]:
@@ -109,7 +118,7 @@ def digest(*values: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
 
 
-def identity(path: Path) -> tuple[str, int, int, int, int]:
+def identity(path: Path) -> Identity:
     """Changes whenever the file does, without reading it.
 
     The change time catches copies that keep their dates. The inode catches a renamed folder or a changed link,
@@ -131,7 +140,7 @@ def code_digest(package: Path, parts: Iterable[str], outside: Iterable[Path]) ->
 
 
 @lru_cache(maxsize=4096)  # the rows of one long file read it once
-def _content_digest(file_identity: tuple[str, int, int, int, int]) -> str:
+def _content_digest(file_identity: Identity) -> str:
     hashed = xxhash.xxh3_128()
     with Path(file_identity[0]).open("rb", buffering=0) as stream:
         while block := stream.read(1 << 18):

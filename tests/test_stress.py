@@ -111,7 +111,8 @@ def test_a_full_disk_while_data_is_generated(generate, tmp_path, monkeypatch):
         with full_disk(tmp_path / "full", room), pytest.raises(OSError, match=r"No space.*/full"):
             generate(tmp_path / "full")
     generate(tmp_path / "full")
-    assert sorted(files(tmp_path / "full").values()) == sorted(files(tmp_path / "calm").values())
+    for pattern in ("*.wav", "*.txt", "clips.json"):
+        assert sorted(files(tmp_path / "full", pattern).values()) == sorted(files(tmp_path / "calm", pattern).values())
 
 
 @pytest.mark.parametrize("force", [False, True])

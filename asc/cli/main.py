@@ -4,7 +4,10 @@ import sys
 from importlib import import_module
 
 from asc.cli.process import tune_process
+from asc.cli.terminal import NOTES
 from asc.errors import UserError
+from asc.leases import release_held
+from asc.text import printable_lines
 
 COMMANDS = {
     "train": "train and score a model, or a sweep of models",
@@ -15,6 +18,7 @@ COMMANDS = {
     "explain": "show and play the atoms that decided a clip",
     "figure3": "draw what SVMs see in a second of sound, as the bottleneck paper does",
     "dashboard": "build the W&B dashboard",
+    "cache": "show what the cache holds, or prune it",
 }
 USAGE = "\n".join(
     [
@@ -26,23 +30,10 @@ USAGE = "\n".join(
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Each command is a module of this package with `main(arguments)`, which may return an exit status."""
-    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if command in ("-h", "--help"):
-        print(USAGE)
-        return 0
-    if command == "--version":
-        from importlib.metadata import version
-
-        print(f"asc {version('asc-lightning')}")
-        return 0
+    tune_process()
+    NOTES.said.clear()
     try:
-        if command not in COMMANDS:
-            raise UserError(f"'{command}' is not a command. Choose from: {', '.join(COMMANDS)}.")
-        tune_process()
-        return import_module(f"asc.cli.{command}").main(rest) or 0
-    except BrokenPipeError:  # as in `asc predict ... | head`
-        return 141
+        return _run(*((sys.argv[1:] if arguments is None else arguments) or ["--help"]))
     except (UserError, OSError) as error:
         print(f"Error: {explained(error)}", file=sys.stderr)
         return 1
@@ -51,5 +42,25 @@ def main(arguments: list[str] | None = None) -> int:
         return 130
 
 
+def _run(command: str, *arguments: str) -> int:
+    """Each command is a module of this package with `main(arguments)`, which may return an exit status."""
+    try:
+        if command in ("-h", "--help"):
+            print(USAGE)
+        elif command == "--version":
+            from importlib.metadata import version
+
+            print(f"asc {version('asc-lightning')}")
+        elif command in COMMANDS:
+            return import_module(f"asc.cli.{command}").main(list(arguments)) or 0
+        else:
+            raise UserError(f"'{command}' is not a command. Choose from: {', '.join(COMMANDS)}.")
+        return 0
+    finally:
+        release_held()
+        print(end="", flush=True)  # a closed pipe or a full disk shows now, and not as Python exits
+
+
 def explained(error: Exception) -> str:
-    return f"{error}. Check the path, its permissions and the free space." if isinstance(error, OSError) else str(error)
+    advice = ". Check the path, its permissions and the free space." * isinstance(error, OSError)
+    return printable_lines(f"{error}{advice}")

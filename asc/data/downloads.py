@@ -53,8 +53,8 @@ def _install(release: Release, store: Path, folder: Path) -> None:
     needed = (1 + UNPACKED_RATIO) * size - sum(path.stat().st_size for path in arrived)
     if (free := shutil.disk_usage(store).free) < needed:
         raise UserError(
-            f"{release.folder} needs about {size_text(needed)} with its archives, and {folder.parent} has {size_text(free)} "
-            "free. Make room, or set data.root to an empty folder on a larger disk."
+            f"{release.folder} needs about {size_text(needed)} with its archives, and {folder.parent} has "
+            f"{size_text(free)} free. Make room, or set data.root to an empty folder on a larger disk."
         )
     try:
         for number, archive in enumerate(release.archives, 1):

@@ -44,20 +44,18 @@ def _complete(url: str, path: Path, size: int, is_whole: Callable[[Path], bool])
     while True:
         held, asked = path.stat().st_size, 0.0
         try:
-            _append(url, path, size)
-        except requests.HTTPError as error:
-            status = error.response.status_code
-            if status == requests.codes.range_not_satisfiable:  # the server has no further bytes
-                return is_whole(path)
-            problem, asked = f"the server answered {status} {error.response.reason}", _asked_wait(error.response)
-            if status < 500 and status not in (408, 429):
-                raise _given_up(url, problem, "Try again later") from error
+            response = _append(url, path, size)
         except (requests.RequestException, HTTPError) as error:
             problem = "it was cut off" if path.stat().st_size > held else f"the connection failed: {error}"
         else:
-            if (whole := is_whole(path)) or path.stat().st_size >= size:
+            status, asked = response.status_code, _asked_wait(response)
+            if status == requests.codes.range_not_satisfiable:  # the server has no further bytes
+                return is_whole(path)
+            if response.ok and ((whole := is_whole(path)) or path.stat().st_size >= size):
                 return whole
-            problem = "it was cut off, or is another file"
+            problem = "it was cut off" if response.ok else f"the server answered {status} {response.reason}"
+            if 400 <= status < 500 and status not in (408, 429):
+                raise _given_up(url, problem, "Try again later")
         failures = 1 if path.stat().st_size > held else failures + 1
         if failures == ATTEMPTS:
             raise _given_up(url, f"{ATTEMPTS} attempts failed; {problem}", "Check the connection and try again")
@@ -69,13 +67,14 @@ def _complete(url: str, path: Path, size: int, is_whole: Callable[[Path], bool])
         time.sleep(wait)
 
 
-def _append(url: str, path: Path, size: int) -> None:
+def _append(url: str, path: Path, size: int) -> requests.Response:
     held = path.stat().st_size
     headers = {"User-Agent": f"asc-lightning/{version('asc-lightning')}", "Accept-Encoding": "identity"}
     if held:
         headers["Range"] = f"bytes={held}-"
     with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
-        response.raise_for_status()
+        if not response.ok:
+            return response
         # A server may ignore the range. What is held is then skipped, so that another cut loses none of it.
         stated = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
         position = int(stated[1]) if stated else 0
@@ -87,6 +86,7 @@ def _append(url: str, path: Path, size: int) -> None:
                 file.write(block[max(0, held - position) :])
                 position += len(block)
                 bar.update(len(block))
+    return response
 
 
 def _asked_wait(response: requests.Response) -> float:

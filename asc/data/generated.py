@@ -13,7 +13,8 @@ import numpy as np
 import soundfile
 from filelock import FileLock
 
-from asc.files import draft_folder, files_beneath, move_files, write_json
+from asc.files import draft_folder, files_beneath, mark_used, move_files, write_json
+from asc.leases import hold
 
 CONTENTS = ".contents.json"  # each file's size, written last
 MOST_THREADS = 8
@@ -24,13 +25,15 @@ Result = TypeVar("Result")
 
 def generated(folder: Path, write: Callable[[Path], None]) -> Path:
     """Return `folder`, whole. If it is not, `write` fills an empty folder, from which the files move in."""
+    hold(folder)  # its files are read long after this returns
     if _is_whole(folder):
+        mark_used(folder / CONTENTS)
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with FileLock(lock_of(folder)):
         if _is_whole(folder):
             return folder
-        with draft_folder(folder.with_name(f".{folder.name}.partial")) as draft:
+        with draft_folder(draft_of(folder)) as draft:
             write(draft)
             sizes = {name: (draft / name).stat().st_size for name in files_beneath(draft)}
             # Undamaged files stay, and so do their cached features.
@@ -38,6 +41,14 @@ def generated(folder: Path, write: Callable[[Path], None]) -> Path:
             move_files([*differing, *lacking], draft, folder)
         write_json(folder / CONTENTS, sizes)
     return folder
+
+
+def lock_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.lock")
+
+
+def draft_of(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.partial")
 
 
 def _is_whole(folder: Path) -> bool:

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from asc.contents import Contents
 from asc.data.generated import generated
 from asc.data.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
 from asc.data.mixture_sources import check_readable, read_sources, synthetic_sources
 from asc.data.recording import Dataset, Recording, Split
 from asc.errors import UserError, check_choice, check_range
-from asc.files import digest, identity, write_json
+from asc.files import digest, identity, write_json, write_text
 
 VERSION = 1  # raise it when the same sources give other clips
+SOURCES = "sources.json"  # what a folder of clips was mixed from
 FOLDS = (1, 2, 3)
 HELD_OUT_SHARE = 1 / 5
 PAPER_MINUTES = (200, 40)
@@ -66,16 +68,24 @@ class Corpus(Mapping[int, Split]):
         return len(FOLDS)
 
     def clips(self, part: str, sources: Sequence[Recording], per_class: int) -> list[Recording]:
-        described = [(identity(item.path), item.onset, item.offset, item.label, item.group) for item in sources]
+        contents = Contents(self.folder.parent)
+        try:
+            digests = {str(item.path.absolute()): contents.of(identity(item.path)) for item in sources}
+        except OSError:
+            check_readable(self.sources)
+            raise
+        contents.save()
+        described = [(item.path.absolute(), item.onset, item.offset, item.label, item.group) for item in sources]
 
         def write(empty: Path) -> None:
+            write_text(empty / SOURCES, json.dumps({"version": VERSION, "digests": digests}))
             try:
                 write_json(empty / "clips.json", write_clips(empty, sources, per_class, seed=int(digest(part), 16)))
             except UserError:
                 check_readable(self.sources)  # so that one round of repairs is enough for every fold
                 raise
 
-        folder = generated(self.folder / f"{part}-{digest(VERSION, described, per_class)[:16]}", write)
+        folder = generated(self.folder / f"{part}-{digest(VERSION, described, digests, per_class)[:16]}", write)
         rows = json.loads((folder / "clips.json").read_bytes())
         return [Recording(f"{part}/{name}", folder / name, label, group) for name, label, group in rows]
 

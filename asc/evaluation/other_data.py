@@ -12,8 +12,9 @@ from asc.evaluation.run_folder import clip_facts
 from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
-from asc.features.cache import load_slices
+from asc.features.cache import load_features
 from asc.features.extractor import Extractor
+from asc.features.packs import Origin
 from asc.features.slices import Slices
 from asc.files import digest
 from asc.models.saved import TrainedModel, load_models
@@ -28,21 +29,22 @@ def score_models(
     results = {}
     with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
         for family in grouped(runs, _front_end).values():
-            extracted: dict[Extractor, tuple[Slices, list[str]]] = {}
+            extracted: dict[Extractor, tuple[Slices, list[Origin]]] = {}
             for run in family:
                 members = []
                 for model in load_models(run.folder):
                     _check_settings(run, model, data)
                     _check_labels(run, model, recordings)
                     if model.extractor not in extracted:
-                        extracted[model.extractor] = load_slices(recordings, model.extractor, cache_dir)
-                    slices, contents = extracted[model.extractor]
-                    _check_unseen(run, model, recordings, contents)
+                        extracted[model.extractor] = load_features(recordings, model.extractor, cache_dir)
+                    slices, origins = extracted[model.extractor]
+                    _check_unseen(run, model, recordings, origins)
                     _check_bands(run, model, slices)
                     members.append((model, slices))
                 predictions, sources, _ = predict_recordings(members, recordings, data["decision_seconds"])
                 clips = clip_facts(predictions, sources)
-                results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, digest(contents))
+                audio = digest([origin.content for origin in origins])
+                results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, audio)
                 bar.update()
     return [(run, results[run.folder]) for run in runs]
 
@@ -74,11 +76,12 @@ def _check_labels(run: StoredRun, model: TrainedModel, recordings: Sequence[Reco
         )
 
 
-def _check_unseen(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording], contents: list[str]) -> None:
-    seen = {each.path for each, content in zip(recordings, contents, strict=True) if content in model.trained_on}
+def _check_unseen(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording], origins: list[Origin]) -> None:
+    pairs = zip(recordings, origins, strict=True)
+    seen = {each.path for each, origin in pairs if not model.trained_on.isdisjoint([origin.content, *origin.sounds])}
     if seen:
         raise UserError(
-            f"{run.folder} trained on {len(seen)} of these files, so its scores would be inflated. Leave them out, "
-            "or take one fold's test side with data.fold. For the runs' own test folds, give no data setting. "
-            f"It trained on:{listing(sorted(seen))}"
+            f"{run.folder} trained on {len(seen)} of these files, or on lossless copies of them, so its scores would "
+            "be inflated. Leave them out, or take one fold's test side with data.fold. For the runs' own test folds, "
+            f"give no data setting. It trained on:{listing(sorted(seen))}"
         )

@@ -5,10 +5,11 @@ A pack appears whole or not at all, and a damaged one is redone.
 """
 
 import inspect
+import logging
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -18,13 +19,16 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from asc.contents import Contents
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
 from asc.features.extractor import BATCH_SAMPLES, CPU, Excerpt, Extractor
-from asc.features.packs import Damaged, Entry, pack_path, read_entries, read_values, write_pack
+from asc.features.packs import Damaged, Entry, Origin, pack_path, read_entries, read_values, source_digest, write_pack
 from asc.features.slices import Slices, Window
+from asc.features.sound_digests import SoundDigest, sample_file
 from asc.features.workers import Workers, batches
-from asc.files import code_digest, content_digest, digest, identity
+from asc.files import Identity, content_digest, digest, identity, mark_used
+from asc.leases import leased
 from asc.memory import check_memory
 
 PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
@@ -32,12 +36,15 @@ LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the re
 BYTES_A_SECOND = 100_000  # of a stretch of a longer file
 ATTEMPTS = 3
 SAMPLED_PACKS = 16  # from which the size of the others is judged
-PACKAGE = Path(__file__).parents[1]
 
 
 class Place(NamedTuple):
-    folder: Path  # of the packs that may hold a recording
-    key: str
+    """A recording, as its file is now."""
+
+    folder: Path  # of the packs that may hold it
+    file: Identity
+    onset: float
+    offset: float | None
 
 
 Found = dict[Place, tuple[Path, Entry]]
@@ -50,56 +57,85 @@ def load_slices(
     device: torch.device = CPU,
     aside: Sequence[Recording] = (),
 ) -> tuple[Slices, list[str]]:
-    """The slices, on `device`, and the digest of each file's bytes. One error names every file that cannot be used.
+    """The slices, and the digest of each file's bytes."""
+    slices, origins = load_features(recordings, extractor, cache_dir, device, aside)
+    return slices, [origin.content for origin in origins]
+
+
+def load_features(
+    recordings: Sequence[Recording],
+    extractor: Extractor,
+    cache_dir: Path,
+    device: torch.device = CPU,
+    aside: Sequence[Recording] = (),
+) -> tuple[Slices, list[Origin]]:
+    """The slices, on `device`, and what each recording's were made from. One error names every unusable file.
 
     Those `aside` are only cached with the others. A clip's last bits depend on the size of its batch, and training
     magnifies them, so jobs that use different parts of a dataset must form the same packs to get repeatable results.
     """
-    source = _source(Path(inspect.getfile(type(extractor.front_end))))
+    source = source_digest(_source_file(extractor))
     root = cache_dir / "features" / f"{extractor.front_end.kind}-{digest(extractor.describe(), source)[:16]}"
-    places = list(_places(recordings, root))
-    for _ in range(ATTEMPTS):
-        found = _find(places)
-        if not all(place in found for place in places):
-            wanted = zip([*places, *_places(aside, root)], [*recordings, *aside], strict=True)
-            faults = _fill({place: each for place, each in wanted if place not in found}, extractor, device)
-            if own := {faults[place] for place in places if place in faults}:
-                raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own))}")
-            found = _find(places)
-        located = [pair for place in places if (pair := found.get(place))]
-        if len(located) < len(places):
-            continue
-        entries = [entry for _, entry in located]
-        _check_bands(recordings, entries)
-        with suppress(Damaged):  # such packs are gone now, and the next round makes them again
-            values, layouts = _gather(located).to(device), [entry.layout for entry in entries]
-            slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
-            return slices, [entry.content for entry in entries]
+    places, contents = list(_places(recordings, root)), Contents(cache_dir)
+    with leased(root):
+        for _ in range(ATTEMPTS):
+            if not (located := _locate(places, _places(aside, root), extractor, device, contents)):
+                continue
+            entries = [entry for _, entry in located]
+            _check_bands(recordings, entries)
+            with suppress(Damaged):  # such packs are gone now, and the next round makes them again
+                values, layouts = _gather(located).to(device), [entry.layout for entry in entries]
+                slices = Slices.laid_out(values, layouts, extractor.front_end.slice_seconds)
+                return slices, [entry.origin for entry in entries]
     raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
 
 
-@cache
-def _source(front_end: Path) -> str:
-    """Stands for the code that decides what a pack holds. A plug-in's front end lies outside the package."""
-    return code_digest(PACKAGE, ("audio", "spectrograms", "features"), [front_end])
+def _source_file(extractor: Extractor) -> Path:
+    return Path(inspect.getfile(type(extractor.front_end)))
 
 
 def _places(recordings: Sequence[Recording], root: Path) -> Iterator[Place]:
     folder_for = cache(lambda parent: root / digest(parent)[:16])
     for each in recordings:
-        path, *state = identity(each.path)
-        parent, _, name = path.rpartition(os.sep)
-        yield Place(folder_for(parent), f"{name}/{state}/{each.onset}/{each.offset}")
+        file = identity(each.path)
+        yield Place(folder_for(file[0].rpartition(os.sep)[0]), file, each.onset, each.offset)
 
 
-def _find(places: Sequence[Place]) -> Found:
-    found = {}
+def _locate(
+    places: Sequence[Place], aside: Iterable[Place], extractor: Extractor, device: torch.device, contents: Contents
+) -> list[tuple[Path, Entry]] | None:
+    """Each place's pack and entry, made where it is lacking. None if one is lacking even then."""
+    found = _find(places, contents)
+    if not all(place in found for place in places):
+        wanted = dict.fromkeys([*places, *aside])
+        found = _find(wanted, contents)
+        faults = _fill([place for place in wanted if place not in found], extractor, device)
+        if own := {faults[place] for place in places if place in faults}:
+            raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own))}")
+        found = _find(places, contents)
+    located = [pair for place in places if (pair := found.get(place))]
+    # With a warm cache the reader does not run, but its warnings still hold.
+    for note in dict.fromkeys(note for _, entry in located for note in entry.origin.notes):
+        logging.getLogger("asc.audio").warning("%s", note)
+    return located if len(located) == len(places) else None
+
+
+def _find(places: Collection[Place], contents: Contents) -> Found:
+    stored = defaultdict(list)
     for folder in {place.folder for place in places}:
         for path in sorted(folder.glob("[!.]*.pack")):
             try:
-                found.update({Place(folder, key): (path, entry) for key, entry in read_entries(path).items()})
+                for entry in read_entries(path):
+                    stored[entry.origin.file[0], entry.origin.onset, entry.origin.offset].append((path, entry))
             except Damaged:
                 path.unlink(missing_ok=True)
+    found = {}
+    for place in places:
+        for path, entry in stored.get((place.file[0], place.onset, place.offset), ()):
+            if contents.are(place.file, entry.origin.file, entry.origin.content):
+                found[place] = path, entry
+                break
+    contents.save()
     return found
 
 
@@ -118,6 +154,7 @@ def _gather(located: Sequence[tuple[Path, Entry]]) -> torch.Tensor:
             path.unlink(missing_ok=True)
             whole = False
             continue
+        mark_used(path)
         for (_, start, n_rows, n_features, _), position in entries:
             values[position : position + n_rows * n_features] = stored[start : start + n_rows * n_features]
     if not whole:
@@ -137,24 +174,20 @@ def _check_bands(recordings: Sequence[Recording], entries: Sequence[Entry]) -> N
         raise UserError(f"Most spectrograms have {usual} bands. Save these as bands x frames too:{listing(odd)}")
 
 
-def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torch.device) -> dict[Place, str]:
+def _fill(missing: Sequence[Place], extractor: Extractor, device: torch.device) -> dict[Place, str]:
     """Returns the faults of the recordings that cannot be used."""
-    by_folder: dict[Path, list[tuple[str, Recording]]] = defaultdict(list)
-    for (folder, key), recording in missing.items():
-        by_folder[folder].append((key, recording))
+    by_folder: dict[Path, list[Place]] = defaultdict(list)
+    for place in sorted(missing, key=lambda place: f"{place.file[0]}/{place.onset}/{place.offset}"):
+        by_folder[place.folder].append(place)
     # Jobs that share a cold cache form the same packs, go through them in different orders, and so split the work.
-    packs = [
-        (folder, dict(pack))
-        for folder, own in by_folder.items()
-        for pack in batches(sorted(own), lambda pair: _weight(pair[1]), PACK_BYTES)
-    ]
+    packs = [pack for own in by_folder.values() for pack in batches(own, _weight, PACK_BYTES)]
     shuffled = [packs[index] for index in np.random.default_rng().permutation(len(packs))]
     faults, stored, smallest = {}, 0, sys.maxsize
     with Workers() as workers, tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None) as bar:
-        made = workers.map(lambda pack: _make_pack(pack[0], pack[1], extractor, device), shuffled, ahead=len(packs))
-        for done, ((_, recordings), (size, own_faults)) in enumerate(zip(shuffled, made, strict=True), 1):
+        made = workers.map(lambda pack: _make_pack(pack, extractor, device), shuffled, ahead=len(packs))
+        for done, (pack, (size, own_faults)) in enumerate(zip(shuffled, made, strict=True), 1):
             faults.update(own_faults)
-            bar.update(len(recordings))
+            bar.update(len(pack))
             # The order is random, so few of the packs to come are smaller than all those made.
             stored, smallest = stored + size, min(smallest, size)
             to_come = smallest * (len(packs) - done) if done >= SAMPLED_PACKS else 0
@@ -162,36 +195,41 @@ def _fill(missing: Mapping[Place, Recording], extractor: Extractor, device: torc
     return faults
 
 
-def _weight(recording: Recording) -> float:
-    if recording.offset is None:
-        return max(LEAST_FILE_BYTES, recording.path.stat().st_size)
-    return max(LEAST_FILE_BYTES, (recording.offset - recording.onset) * BYTES_A_SECOND)
+def _weight(place: Place) -> float:
+    return max(
+        LEAST_FILE_BYTES, place.file[1] if place.offset is None else (place.offset - place.onset) * BYTES_A_SECOND
+    )
 
 
-def _make_pack(
-    folder: Path, recordings: Mapping[str, Recording], extractor: Extractor, device: torch.device
-) -> tuple[int, dict[Place, str]]:
+def _make_pack(places: Sequence[Place], extractor: Extractor, device: torch.device) -> tuple[int, dict[Place, str]]:
     """Store the recordings that can be used. Return the pack's size in bytes, and the faults of the others."""
+    folder = places[0].folder
     with suppress(FileNotFoundError):  # unless another job has made it meanwhile
-        return pack_path(folder, list(recordings)).stat().st_size, {}
-    contents, faults = {}, {}
+        return pack_path(folder, [place[1:] for place in places]).stat().st_size, {}
+    origins: dict[Place, Origin] = {}
+    faults = {}
 
-    def excerpts() -> Iterator[tuple[str, Excerpt]]:
-        for key, each in recordings.items():
+    def excerpts() -> Iterator[tuple[Place, Excerpt]]:
+        for place in places:
+            _, file, onset, offset = place
             try:
-                stream = extractor.open(each.path, each.onset, each.offset)
+                stream = extractor.open(Path(file[0]), onset, offset)
                 # Taken afterwards, the digest of a file that is still being copied would vouch for older sound.
-                content = content_digest(each.path)
+                content, sound = content_digest(Path(file[0])), SoundDigest()
                 for excerpt in extractor.cut(stream):
-                    yield key, excerpt
-                contents[key] = content
+                    sound.add(excerpt.samples)
+                    yield place, excerpt
+                sounds, notes = sample_file(file, extractor) if onset or offset is not None else ([], [])
+                origins[place] = Origin(file, onset, offset, content, sound.digests() + sounds, stream.notes + notes)
             except UserError as error:
-                faults[Place(folder, key)] = str(error)
+                faults[place] = str(error)
 
-    windows: dict[str, list[Window]] = defaultdict(list)
+    windows: dict[Place, list[Window]] = defaultdict(list)
     for batch in batches(excerpts(), lambda pair: pair[1].samples.size, BATCH_SAMPLES):
-        keys, own = zip(*batch, strict=True)
-        for key, window in zip(keys, extractor.transform(own, device), strict=True):
-            windows[key].append(window)
-    usable = {key: (content, windows[key]) for key, content in contents.items()}
-    return write_pack(folder, usable) if usable else 0, faults
+        owners, own = zip(*batch, strict=True)
+        for place, window in zip(owners, extractor.transform(own, device), strict=True):
+            windows[place].append(window)
+    if not origins:
+        return 0, faults
+    path = pack_path(folder, [place[1:] for place in origins])
+    return write_pack(path, _source_file(extractor), [(origins[place], windows[place]) for place in origins]), faults

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ class Extractor:
 
     def mixed(self, stream: Stream) -> Stream:
         """Mixing block by block keeps a window small, however many channels the file has."""
-        return stream if self.frame_seconds is not None else Stream(stream.rate, map(self._mix, stream.blocks))
+        return stream if self.frame_seconds is not None else replace(stream, blocks=map(self._mix, stream.blocks))
 
     def _mix(self, samples: np.ndarray) -> np.ndarray:
         if self.channels == "stereo" or len(samples) == 1:

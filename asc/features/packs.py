@@ -1,53 +1,87 @@
 """The cache's files. A pack holds the slices of some recordings: a checksum, a line of JSON, then float32 values."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
 
-from asc.features.slices import Layout, Window
-from asc.files import atomic, digest
+from asc.files import Identity, atomic, code_digest, digest
+
+if TYPE_CHECKING:  # `asc cache` reads packs without torch
+    from asc.features.slices import Layout, Window
 
 CHECKSUM_BYTES = 16
+PACKAGE = Path(__file__).parents[1]
 
 
 class Damaged(Exception):
-    """The pack is not as it was written, or is gone."""
+    """The pack is not as it was written, has an older form, or is gone."""
+
+
+class Origin(NamedTuple):
+    """What a recording's slices were made from."""
+
+    file: Identity
+    onset: float
+    offset: float | None
+    content: str  # the digest of the file's bytes
+    sounds: list[str]  # the digests of its samples and, for a stretch, of its file's
+    notes: list[str]  # the reader's warnings about the file
 
 
 class Entry(NamedTuple):
-    content: str  # the digest of the recording's file
+    origin: Origin
     start: int  # among the pack's values
     n_rows: int
     n_features: int
-    layout: Layout
+    layout: "Layout"
 
 
-def pack_path(folder: Path, keys: Sequence[str]) -> Path:
+@cache
+def source_digest(front_end: Path) -> str:
+    """Stands for the code that decides what a pack holds. A plug-in's front end lies outside the package."""
+    return code_digest(PACKAGE, ("audio", "spectrograms", "features"), [front_end])
+
+
+def pack_path(folder: Path, keys: Sequence[object]) -> Path:
     return folder / f"{digest(keys)}.pack"
 
 
-def write_pack(folder: Path, recordings: Mapping[str, tuple[str, Sequence[Window]]]) -> int:
-    """Each key has the digest of its file, and its windows. Returns the pack's size in bytes."""
-    entries, parts, start = {}, [], 0
-    for key, (content, windows) in recordings.items():
+def write_pack(path: Path, front_end: Path, recordings: Sequence[tuple[Origin, Sequence["Window"]]]) -> int:
+    """`front_end` is that one's source file. Returns the pack's size in bytes."""
+    entries, parts, start = [], [], 0
+    for origin, windows in recordings:
         own = [window.values.numpy() for window in windows]
         size, n_features = sum(part.size for part in own), own[0].shape[2]
-        entries[key] = Entry(content, start, size // n_features, n_features, [window.place for window in windows])
+        entries.append(Entry(origin, start, size // n_features, n_features, [window.place for window in windows]))
         parts += [part.tobytes() for part in own]
         start += size
     values = b"".join(parts)
-    header = json.dumps([xxhash.xxh3_64_hexdigest(values), entries]).encode() + b"\n"
-    with atomic(pack_path(folder, list(recordings))) as partial:
+    named = front_end.relative_to(PACKAGE) if front_end.is_relative_to(PACKAGE) else front_end  # in any installation
+    facts = [xxhash.xxh3_64_hexdigest(values), str(named), source_digest(front_end), entries]
+    header = json.dumps(facts).encode() + b"\n"
+    with atomic(path) as partial:
         return partial.write_bytes(b"".join([xxhash.xxh3_64_hexdigest(header).encode(), header, values]))
 
 
-def read_entries(path: Path) -> dict[str, Entry]:
-    header, _ = _read(path, 0)
-    return {key: Entry(*entry) for key, entry in json.loads(header)[1].items()}
+def read_entries(path: Path) -> list[Entry]:
+    return [Entry(Origin(tuple(file), *facts), *rest) for (file, *facts), *rest in _read_facts(path)[3]]
+
+
+def is_of_this_code(path: Path) -> bool:
+    _, front_end, source, _ = _read_facts(path)
+    return (PACKAGE / front_end).is_file() and source == source_digest(PACKAGE / front_end)
+
+
+def _read_facts(path: Path) -> list:
+    """The values' checksum, the front end's source file, the digest of the code, and the entries."""
+    if len(facts := json.loads(_read(path, 0)[0])) != 4:
+        raise Damaged(path)
+    return facts
 
 
 def read_values(path: Path) -> np.ndarray:

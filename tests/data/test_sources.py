@@ -110,7 +110,7 @@ def server(monkeypatch):
 def test_a_dataset_is_announced_and_fetched_once(server, tmp_path, capsys):
     dataset = published(None, tmp_path, "tut2017")
     assert [each.path.read_text() for each in dataset.recordings] == ["a", "b"]
-    assert re.match(r"Downloading dev \(0.0 MB\) to .*\nLicence: for tests only", capsys.readouterr().err)
+    assert re.match(r"Downloading dev \([\d.]+ k?B\) to .*\nLicence: for tests only", capsys.readouterr().err)
     assert published(None, tmp_path, "tut2017") == dataset
     assert server.requests == ["meta.zip", "audio.zip"]
 

@@ -13,7 +13,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import asc.contents
 import asc.features.cache
+import asc.features.packs
 from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.features.cache import load_slices
@@ -36,7 +38,7 @@ def values(recordings, cache, extractor=EXTRACTOR):
 
 
 def entries(cache):
-    return [path for path in cache.rglob("*") if path.is_file()]
+    return list(cache.rglob("*.pack"))
 
 
 @pytest.fixture
@@ -61,6 +63,55 @@ def test_a_file_replaced_with_its_size_and_date_kept_gets_new_features(recording
     noise(recordings[0].path, seed=1)
     os.utime(recordings[0].path, ns=(status.st_atime_ns, status.st_mtime_ns))
     torch.testing.assert_close(values(recordings, tmp_path / "cache"), before[[1, 1, 2, 3, 4, 5]])
+
+
+def copy_in_place(path):
+    shutil.copy(path, path.with_name("copy"))
+    path.with_name("copy").replace(path)
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda path: path.chmod(0o600),
+        lambda path: os.utime(path, (1, 1)),
+        lambda path: path.with_suffix(".link").hardlink_to(path),
+        copy_in_place,
+    ],
+)
+def test_unchanged_bytes_are_read_once_more_and_make_no_second_copy(recordings, tmp_path, monkeypatch, disturb):
+    cold = values(recordings, tmp_path / "cache")
+    packs = entries(tmp_path / "cache")
+    for each in recordings:
+        disturb(each.path)
+    with monkeypatch.context() as patch:
+        patch.delattr(Extractor, "open")
+        assert torch.equal(values(recordings, tmp_path / "cache"), cold)
+        patch.delattr(asc.contents, "content_digest")
+        assert torch.equal(values(recordings, tmp_path / "cache"), cold)
+    assert entries(tmp_path / "cache") == packs
+    test_a_file_replaced_with_its_size_and_date_kept_gets_new_features(recordings, tmp_path)
+
+
+def test_a_warm_cache_repeats_the_readers_notes(recordings, tmp_path, monkeypatch, caplog):
+    open_file = Extractor.open
+
+    def with_a_late_note(extractor, path, *stretch):
+        stream = open_file(extractor, path, *stretch)
+
+        def blocks():
+            yield from stream.blocks
+            stream.notes.append(f"{path.name}: 100% longer than its header says")
+
+        return replace(stream, blocks=blocks())
+
+    monkeypatch.setattr(Extractor, "open", with_a_late_note)
+    stretches = [replace(recordings[0], onset=onset) for onset in (0.1, 0.2)]
+    values([*stretches, recordings[1]], tmp_path / "cache")
+    monkeypatch.delattr(Extractor, "open")
+    caplog.clear()
+    values(stretches, tmp_path / "cache")
+    assert caplog.record_tuples == [("asc.audio", 30, "0.wav: 100% longer than its header says")]
 
 
 @pytest.mark.parametrize(
@@ -180,9 +231,9 @@ def test_slices_of_a_file_that_changes_meanwhile_never_pass_for_its_new_bytes(re
 
 @pytest.mark.parametrize("name", ["features/spectral.py", "audio/stream.py"])
 def test_a_change_in_code_beneath_the_front_end_renews_the_features(recordings, tmp_path, monkeypatch, name):
-    source = shutil.copytree(asc.features.cache.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("*.pyc"))
-    monkeypatch.setattr(asc.features.cache, "PACKAGE", source)
-    monkeypatch.setattr(asc.features.cache, "_source", asc.features.cache._source.__wrapped__)
+    source = shutil.copytree(asc.features.packs.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(asc.features.packs, "PACKAGE", source)
+    monkeypatch.setattr(asc.features.cache, "source_digest", asc.features.packs.source_digest.__wrapped__)
     values(recordings, tmp_path / "cache")
     (source / name).write_text("changed")
     values(recordings, tmp_path / "cache")

@@ -1,0 +1,1 @@
+"""What the cache holds, and deleting from it. Nothing here imports torch."""
