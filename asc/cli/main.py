@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from asc.cli.process import tune_process
-from asc.cli.terminal import NOTES
+from asc.cli.terminal import NOTES, prepare_terminal
 from asc.errors import UserError
 from asc.leases import release_held
 from asc.text import printable_lines
@@ -30,7 +30,7 @@ USAGE = "\n".join(
 
 
 def main(arguments: list[str] | None = None) -> int:
-    tune_process()
+    prepare_terminal()
     NOTES.said.clear()
     try:
         return _run(*((sys.argv[1:] if arguments is None else arguments) or ["--help"]))
@@ -52,6 +52,7 @@ def _run(command: str, *arguments: str) -> int:
 
             print(f"asc {version('asc-lightning')}")
         elif command in COMMANDS:
+            tune_process()
             return import_module(f"asc.cli.{command}").main(list(arguments)) or 0
         else:
             raise UserError(f"'{command}' is not a command. Choose from: {', '.join(COMMANDS)}.")

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+import threading
 from functools import cache
 
 from asc.cli.terminal import prepare_terminal
@@ -13,7 +14,10 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 @cache
 def tune_process() -> None:
+    from tqdm import tqdm
+
     prepare_terminal()
+    tqdm.set_lock(threading.RLock())  # its usual lock is a semaphore, which a stopped worker leaks with a warning
     # Importing Lightning makes a million objects. Searching them for garbage, then and at exit, took a third of it.
     gc.set_threshold(200_000, 20, 50)
     atexit.register(gc.freeze)

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from asc.text import printable_lines
@@ -62,6 +63,7 @@ class Output:
             raise SystemExit(CLOSED_PIPE) from None
 
 
+@cache
 def prepare_terminal() -> None:
     for name in ("stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
