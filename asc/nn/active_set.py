@@ -4,14 +4,27 @@ The active atoms' Gram matrix is held as a Cholesky factor LL' in float64, updat
 `factor[i, :i]` is row i of L and `factor[i, i]` the reciprocal of its diagonal. `half` solves L half = c.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numba import njit, prange
 from numpy import ndarray
 
 ATOMS_A_ROUND = 4  # `_extend` is written out for four
 ROWS_A_TASK = 16
-kernel = njit(cache=True, fastmath=True, error_model="numpy")
-parallel_kernel = njit(cache=True, fastmath=True, error_model="numpy", parallel=True)
+
+
+def kernel(function: Callable[..., Any], parallel: bool = False) -> Any:
+    compiled = partial(njit, fastmath=True, error_model="numpy", parallel=parallel)
+    try:
+        return compiled(cache=True)(function)
+    except RuntimeError:  # numba has no folder that it can write to, so each process compiles anew
+        return compiled(cache=False)(function)
+
+
+parallel_kernel = partial(kernel, parallel=True)
 
 
 @kernel
