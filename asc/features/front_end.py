@@ -13,6 +13,7 @@ from asc.plugins import find_kind
 BUILT_IN = {
     "cqt": "asc.features.cqt:CQT",
     "mel": "asc.features.mel:Mel",
+    "slaney_mel": "asc.features.mel:SlaneyMel",
     "modulation": "asc.features.modulation:Modulation",
     "patches": "asc.features.patches:Patches",
     "fbank": "asc.features.fbank:FBank",

@@ -1,10 +1,11 @@
 """Mel band magnitudes."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
-import torchaudio
 from torch import Tensor
+from torchaudio.functional import melscale_fbanks
 
 from asc.errors import check_range
 from asc.features.spectral import Spectral, magnitude
@@ -16,6 +17,7 @@ class Mel(Spectral):
     """Hamming frames of two hops, centred and zero-padded; their magnitudes summed in HTK mel triangles."""
 
     kind = "mel"
+    scale: ClassVar[str] = "htk"
 
     n_bands: int = 128
 
@@ -29,7 +31,7 @@ class Mel(Spectral):
 
     def build_constants(self) -> dict[str, Tensor]:
         rate = self.sample_rate
-        filters = torchaudio.functional.melscale_fbanks(self.n_fft // 2 + 1, 0, rate / 2, self.n_bands, rate)
+        filters = melscale_fbanks(self.n_fft // 2 + 1, 0, rate / 2, self.n_bands, rate, mel_scale=self.scale)
         return {"filters": filters, "window": torch.hamming_window(2 * self.hop)}
 
     def magnitudes(self, waveform: Tensor) -> Tensor:
@@ -40,3 +42,11 @@ class Mel(Spectral):
     def frequencies(self) -> Tensor:
         filters = self.constants["filters"]
         return torch.linspace(0, self.sample_rate / 2, len(filters)) @ filters / filters.sum(0)
+
+
+@dataclass(frozen=True)
+class SlaneyMel(Mel):
+    """The same on Slaney's mel scale, which is linear below 1 kHz."""
+
+    kind = "slaney_mel"
+    scale = "slaney"

@@ -11,6 +11,8 @@ from asc.models.nmf import Coder
 from asc.nn.mlp import glorot_linear, hidden_layers
 from asc.nn.normaliser import RunningNormaliser
 
+VOTE_MARGIN = 8.0  # the log-odds of a class that has all the votes, against one that has none
+
 
 def _head(n_inputs: int, hidden: Sequence[int], n_classes: int, dropout: float) -> nn.Sequential:
     return hidden_layers(n_inputs, hidden, dropout).append(glorot_linear([n_inputs, *hidden][-1], n_classes))
@@ -30,6 +32,20 @@ class Network(Classifier):
     def forward(self, rows: Tensor) -> Tensor:
         scaled = self.scaler(rows.unflatten(1, (2 * self.context + 1, -1))).flatten(1)
         return self.head(scaled).float().log_softmax(1)
+
+
+class VotingNetwork(Network):
+    """Once trained, each slice gives one fixed score to its likeliest class. Their mean is then a majority vote."""
+
+    kind = "voting_network"
+
+    def forward(self, rows: Tensor) -> Tensor:
+        scores = super().forward(rows)
+        if self.training:
+            return scores
+        # 0 for the likeliest class and -1 for the others. Unlike argmax, this passes on the NaN of a diverged network.
+        votes = (scores - scores.amax(1, keepdim=True)).floor().clamp(min=-1)
+        return (VOTE_MARGIN * votes).log_softmax(1)
 
 
 class MergedNetwork(Coder):

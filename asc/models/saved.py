@@ -21,6 +21,7 @@ PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds
 BUILT_IN = {
     "nmf": "asc.models.nmf:NMFClassifier",
     "network": "asc.models.networks:Network",
+    "voting_network": "asc.models.networks:VotingNetwork",
     "merged": "asc.models.networks:MergedNetwork",
     "cnn": "asc.models.cnn:CNN",
     "svm": "asc.models.bottleneck:SVMClassifier",

@@ -1,4 +1,4 @@
-# The DCASE 2017 baseline's: 40 ms frames with half overlap, each its own slice.
+# The DCASE 2017 baseline's frames: 40 ms with half overlap, each its own slice.
 defaults: [mel, _self_]
 n_bands: 40
 slice_seconds: 0.02
