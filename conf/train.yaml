@@ -17,5 +17,7 @@ force: false  # retrain runs that are already finished
 hydra:
   help:
     header: "Train and score a model: asc train [-m] [GROUP=OPTION] [KEY=VALUE]. With -m, a,b sweeps over values."
+  sweeper:
+    max_batch_size: 1000  # jobs that are launched at once: by default a Slurm array holds 1001
   sweep:
     dir: ${output_dir}/.sweeps/${now:%Y%m%d-%H%M%S-%f}

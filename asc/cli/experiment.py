@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from asc.cli import evaluate
-from asc.cli.build import as_path, check_keys, open_dataset, primitives
+from asc.cli.build import check_keys, open_dataset, primitives
+from asc.cli.folders import writable_folder
 from asc.cli.hydra_app import SWEEP_FLAGS, JobFailed, key_of, run_hydra, swept_over
 from asc.errors import UserError
 
@@ -24,7 +25,7 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
         return
     experiment = config["experiment"]
     own = [argument for argument in arguments if not key_of(argument).startswith("experiment")]
-    dataset = open_dataset(config["data"], as_path(config["cache_dir"]))
+    dataset = open_dataset(config["data"], writable_folder(config, "cache_dir"))
     steps: list[Callable[[], None]] = []
     if dataset.folds or "data.fold=all" in own:
         folds = ",".join(map(str, dataset.folds))

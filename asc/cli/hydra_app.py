@@ -4,7 +4,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from omegaconf.errors import OmegaConfBaseException
 from asc.cli.main import explained
 from asc.cli.quoting import TEXT_KEYS, quoted
 from asc.errors import UserError
+from asc.text import printable
 
 PACKAGE = Path(__file__).parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
@@ -48,7 +49,8 @@ class JobFailed(UserError):
     """The first mistake that a job met. The other jobs of its sweep have run."""
 
 
-def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> None:
+def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: list[str]) -> list[Any]:
+    """What the task returned for each job."""
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     # argparse takes the overrides only in one piece, so flags are moved behind them.
     overrides = [each for each in arguments if key_of(each)]
@@ -58,29 +60,45 @@ def run_hydra(config_name: str, task: Callable[[DictConfig], Any], arguments: li
         _check_not_removed(each, config_name)
     try:
         # Hydra reads only sys.argv, and hands exceptions on only with this variable set.
-        with patch.object(sys, "argv", command_line), patch.dict(os.environ, HYDRA_FULL_ERROR="1"), _plain_failures():
+        with (
+            patch.object(sys, "argv", command_line),
+            patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+            _collecting_results() as results,
+        ):
             hydra.main(str(CONF), config_name, version_base="1.3")(task)()
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_plain(error, config_name)) from error
+    return results
+
+
+def print_failure(overrides: Iterable[str], why: str) -> None:
+    job = " ".join(override.lstrip("+") for override in overrides)
+    print(printable(f"Failed: {job}: {why.splitlines()[0]}"), file=sys.stderr)
 
 
 @contextmanager
-def _plain_failures() -> Iterator[None]:
-    """Under every launcher Hydra raises a job's error as it reads the job's result, after a message of its own."""
+def _collecting_results() -> Iterator[list[Any]]:
+    """Hydra raises a job's error as it reads the job's result, and would then not launch a sweep's later batches."""
     usual: Any = JobReturn.return_value
+    results: list[Any] = []
+    failures: list[Exception] = []
 
     def read(job: JobReturn) -> Any:
         try:
             with redirect_stderr(io.StringIO()):
-                return usual.fget(job)
+                results.append(usual.fget(job))
+            return results[-1]
         except (UserError, OSError) as error:
-            raise JobFailed(explained(error)) from error
+            failures.append(error)
+            return None
         except Exception as error:
             error.add_note(f"In the job: {' '.join(job.overrides or [])}")
             raise
 
     with patch.object(JobReturn, "return_value", usual.getter(read)):
-        yield
+        yield results
+    if failures:
+        raise JobFailed(explained(failures[0])) from failures[0]
 
 
 def _check_not_removed(override: str, config_name: str) -> None:

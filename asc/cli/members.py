@@ -1,6 +1,5 @@
 """From the model's settings to the members of a run."""
 
-import logging
 import re
 from collections.abc import Collection
 from functools import cache
@@ -9,40 +8,74 @@ from typing import Any
 import yaml
 
 from asc.cli.build import build, check_keys, parameters_of
+from asc.cli.given import THE_KEYS, keys_in_own_files, obeying_optimiser, obeying_trainer, restore_defaults
 from asc.cli.hydra_app import CONF
+from asc.cli.ignored import without_effect
 from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.training.members import Member
 
-log = logging.getLogger(__name__)
+
+def build_members(
+    config: dict[str, Any], typed: Collection[str]
+) -> tuple[list[Member], dict[str, Any], dict[str, str]]:
+    """The members, the settings that decide their result, and why each of the other `typed` keys has no effect.
+
+    Such a key gets its default back, so that a sweep over it is one run and not several equal ones.
+    """
+    given = {*typed, *keys_in_own_files()}
+    members, settings, absent = _build(config, given)
+    idle = {key: why for key, why in _without_effect(members, config, given).items() if key in typed}
+    if idle:
+        restore_defaults(config, idle)
+        members, settings, _ = _build(config, given - idle.keys())
+    settings["trainer"] = obeying_trainer(config["trainer"], given - idle.keys() - absent.keys())
+    return members, settings, {key: why for key in typed if (why := (absent | idle).get(key))}
 
 
-def build_members(config: dict[str, Any], typed: Collection[str], sweep: bool) -> tuple[list[Member], dict[str, Any]]:
-    """The members, and those of the settings that they use. Of the `typed` keys, those without effect are named."""
+def _build(config: dict[str, Any], given: set[str]) -> tuple[list[Member], dict[str, Any], dict[str, str]]:
+    """The members, their settings, and a note for each of the `given` keys that the model lacks."""
     foreign = _foreign_keys(config["model"])
     model = {key: value for key, value in config["model"].items() if key not in foreign}
-    ignored = [f"model.{key}" for key in sorted(foreign)]
-    if "members" not in model:
-        member, settings = _member(str(model["name"]), {**config, "model": model}, config["data"])
-        ignored += _unused(typed, ["optimiser"] * ("optimiser" not in settings))
-        if ignored and not sweep:  # a sweep may well set what only some of its models have
-            log.warning("%s has no %s: ignored.", model["name"], " or ".join(ignored))
-        return [member], settings
-    members, used = _fusion(model, config)
-    borrows = any("optimiser" in used[name] and "optimiser" not in own for name, own in model["members"].items())
-    if ignored := ignored + _unused(typed, ["features"] if borrows else ["features", "optimiser"]):
-        log.warning(
-            "%s has no %s: ignored. Each member has its own, under model.members.NAME for NAME in %s.",
-            *(model["name"], " or ".join(ignored), ", ".join(used)),
-        )
-    return members, {"model": {"name": model["name"], "members": used}}
+    note = f"{model['name']} has no {THE_KEYS}: ignored."
+    lacking = [f"model.{key}" for key in foreign]
+    if "members" in model:
+        members, used = _fusion(model, config, given)
+        settings = {"model": {"name": model["name"], "members": used}}
+        borrows = any("optimiser" in used[name] and "optimiser" not in own for name, own in model["members"].items())
+        lacking += ["features"] if borrows else ["features", "optimiser"]
+        lacking += [f"model.members.{name}.optimiser" for name in used if "optimiser" not in used[name]]
+        note += f" Each member has its own, under model.members.NAME for NAME in {', '.join(used)}."
+    else:
+        member, settings = _member(str(model["name"]), {**config, "model": model}, config["data"], given)
+        members = [member]
+        lacking += ["optimiser"] * ("optimiser" not in settings)
+    return members, settings, {key: note for key in given if any(f"{key}.".startswith(f"{each}.") for each in lacking)}
 
 
-def _unused(typed: Collection[str], groups: Collection[str]) -> list[str]:
-    return [key for key in typed if key.partition(".")[0] in groups]
+def _without_effect(members: list[Member], config: dict[str, Any], given: set[str]) -> dict[str, str]:
+    """A note for each of the `given` keys that reaches a member, and matters to none."""
+    notes, used = {}, set()
+    for member in members:
+        reasons = without_effect(member, config["trainer"])
+        for key, full_key in _keys_of_member(member.name, config["model"], given).items():
+            if key in reasons:
+                notes[full_key] = f"There is no use for {THE_KEYS}, as {reasons[key]}: ignored."
+            else:
+                used.add(full_key)
+    return {key: note for key, note in notes.items() if key not in used}
 
 
-def _fusion(model: dict[str, Any], config: dict[str, Any]) -> tuple[list[Member], dict[str, Any]]:
+def _keys_of_member(name: str, model: dict[str, Any], given: set[str]) -> dict[str, str]:
+    """The `given` keys that reach a member, by their names in a model that stands alone."""
+    if "_target_" in model:
+        return {key: key for key in given}
+    prefix = f"model.members.{name}."
+    shared = ("trainer.",) if "optimiser" in model["members"][name] else ("trainer.", "optimiser.")
+    return {key.removeprefix(prefix): key for key in given if key.startswith((prefix, *shared))}
+
+
+def _fusion(model: dict[str, Any], config: dict[str, Any], given: set[str]) -> tuple[list[Member], dict[str, Any]]:
     """A fusion lists its members' settings under `model.members`."""
     check_keys("model.", model, ["name", "members"])
     if not (isinstance(model["members"], dict) and model["members"]):
@@ -53,19 +86,29 @@ def _fusion(model: dict[str, Any], config: dict[str, Any]) -> tuple[list[Member]
         check_keys(f"model.members.{name}.", own, ["model", "features", "optimiser", "weight"])
         if not (re.fullmatch(r"\w+", name) and {"model", "features"} <= own.keys()):
             raise UserError(f"model.members.{name} needs a plain name, a model and features, as in model=best.")
-        member, used[name] = _member(name, {"optimiser": config["optimiser"], **own}, config["data"])
+        for group in own.keys() - {"weight"}:
+            if not isinstance(own[group], dict):
+                package = f"model.members.{name}.{group}"
+                raise UserError(f"{package} is a group of settings. To choose one: {group}@{package}={own[group]}")
+        own_keys = _keys_of_member(name, model, given).keys()
+        member, used[name] = _member(name, {"optimiser": config["optimiser"], **own}, config["data"], own_keys)
         members.append(member)
     return members, used
 
 
-def _member(name: str, config: dict[str, Any], data: dict[str, Any]) -> tuple[Member, dict[str, Any]]:
+def _member(
+    name: str, config: dict[str, Any], data: dict[str, Any], given: Collection[str]
+) -> tuple[Member, dict[str, Any]]:
     settings: dict[str, Any] = {key: config[key] for key in ("model", "features", "weight") if key in config}
-    optimiser = None
-    if "optimiser" in parameters_of(config["model"]):
-        settings["optimiser"], optimiser = config["optimiser"], build("optimiser", config["optimiser"])
-    recipe = build("model", config["model"], ["name"], optimiser=optimiser)
+    parameters, optimiser = parameters_of(config["model"]), None
+    if "optimiser" in parameters:
+        settings["optimiser"] = obeying_optimiser(config["optimiser"], given)
+        optimiser = build("optimiser", settings["optimiser"])
+    if "scale_rate" in parameters and "model.rate" in given:
+        settings["model"] = {**settings["model"], "scale_rate": settings["model"].get("scale_rate", False)}
+    recipe = build("model", settings["model"], ["name"], optimiser=optimiser)
     extractor = Extractor(build("features", config["features"]), data["channels"], data["frame_seconds"])
-    return Member(name, recipe, extractor, config.get("weight", 1.0)), settings
+    return Member(name, recipe, extractor, config.get("weight", 1.0), frozenset(given)), settings
 
 
 def _foreign_keys(model: dict[str, Any]) -> set[str]:

@@ -2,10 +2,8 @@
 
 import gc
 import logging
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -13,8 +11,10 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from asc.cli.build import absolute_root, as_path, build_tracking, check_keys, choose_split, open_dataset, primitives
-from asc.cli.hydra_app import key_of, run_hydra
+from asc.cli.build import absolute_root, build_tracking, check_keys, choose_split, open_dataset, primitives
+from asc.cli.folders import writable_folder
+from asc.cli.given import log_ignored, typed_keys
+from asc.cli.hydra_app import SWEEP_FLAGS, key_of, print_failure, run_hydra
 from asc.cli.main import explained
 from asc.cli.process import tune_process
 from asc.errors import UserError, check_choice, check_range
@@ -36,49 +36,42 @@ KEYS = (
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def _each_note_once() -> Iterator[None]:
-    """Every job of a sweep reads the dataset and the settings anew, and would repeat what is said about them."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    handler = logging.StreamHandler()
-    handler.addFilter(is_new)
-    logging.getLogger("asc").addHandler(handler)
-    try:
-        yield
-    finally:
-        logging.getLogger("asc").removeHandler(handler)
-
-
-@_each_note_once()
 def main(arguments: list[str]) -> None:
     started = time.time()
+    notes: list[dict[str, str]] = []  # for each job, on the keys that it ignored
+
+    def run(arguments: list[str]) -> None:
+        notes.extend(launch(arguments, started))
+
     if any(key_of(argument) == "experiment" for argument in arguments):
         from asc.cli.experiment import run_experiment
 
-        run_experiment(arguments, partial(launch, started=started))
+        run_experiment(arguments, run)
     else:
-        launch(arguments, started)
+        run(arguments)
+    if notes:  # a sweep may well set what only some of its jobs use
+        log_ignored({key: notes[0][key] for key in typed_keys(arguments) if all(key in each for each in notes)})
 
 
-def launch(arguments: list[str], started: float) -> None:
+def launch(arguments: list[str], started: float) -> list[dict[str, str]]:
     # These keys are checked against the code, not the YAML, so that a sweep may set a key that some models lack.
     lenient = [f"++{each}" if each.startswith(("model.", "trainer.")) else each for each in arguments]
-    run_hydra("train", partial(train, started=started), lenient)
+    with ExitStack() as stack:
+        if any(flag in arguments for flag in SWEEP_FLAGS):
+            from asc.cli.launchers import surviving_lost_jobs  # a single run need not import the launchers
+
+            stack.enter_context(surviving_lost_jobs())
+        return run_hydra("train", partial(train, started=started), lenient)
 
 
-def train(config: DictConfig, started: float) -> None:
+def train(config: DictConfig, started: float) -> dict[str, str]:
     tune_process()  # a launcher's worker does not pass through `asc`
     hydra = HydraConfig.get()
     sweep = hydra.mode == RunMode.MULTIRUN
+    if not sweep and hydra.runtime.choices["hydra/launcher"] != "basic":
+        log.warning("hydra/launcher is for sweeps, so this job runs here. To use the launcher, add -m.")
     try:
-        _train(primitives(config), list(map(key_of, hydra.overrides.task)), hydra.job.num if sweep else None, started)
-        return
+        return _train(primitives(config), typed_keys(hydra.overrides.task), hydra.job.num if sweep else None, started)
     except (UserError, OSError) as error:
         if not sweep:
             raise
@@ -86,18 +79,21 @@ def train(config: DictConfig, started: float) -> None:
     finally:
         if sweep:
             gc.collect(1)  # a Trainer and its module refer to each other, and hold the job's slices
-    job = " ".join(override.lstrip("+") for override in hydra.overrides.task)
-    print(f"Failed: {job}: {failure.splitlines()[0]}", file=sys.stderr)
+    print_failure(hydra.overrides.task, failure)
     raise UserError(failure)
 
 
-def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> None:
-    """`typed` are the keys on the command line. `number` is the job's place in its sweep, if it is in one."""
+def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> dict[str, str]:
+    """`typed` are the keys on the command line. `number` is the job's place in its sweep, if it is in one.
+
+    Returns a note for each typed key that has no effect.
+    """
     check_keys("", config, KEYS)
     check_range("seed", config["seed"], 0, 2**32 - 1, whole=True)
     check_choice("force", config["force"], (True, False))
     check_choice("calibrate", config["calibrate"], (True, False, "auto"))
-    data, cache_dir, output_dir = config["data"], as_path(config["cache_dir"]), as_path(config["output_dir"])
+    cache_dir, output_dir = writable_folder(config, "cache_dir"), writable_folder(config, "output_dir")
+    data = config["data"]
     group = f"{output_dir.name}-{time.strftime('%Y%m%d-%H%M%S', time.localtime(started))}"
     tracking = build_tracking(config["logger"], group)
     dataset = open_dataset(data, cache_dir)
@@ -114,8 +110,10 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     from asc.training.run import Run
 
     check_trainer(config["trainer"])
-    members, settings = build_members(config, typed, sweep=number is not None)
-    settings |= {key: config[key] for key in ("data", "trainer", "seed")}
+    members, settings, ignored = build_members(config, typed)
+    if number is None:
+        log_ignored(ignored)
+    settings |= {key: config[key] for key in ("data", "seed")}
     settings["calibrate"] = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
     not_before = started if config["force"] else 0.0
     run = Run(settings, members, dataset, split, output_dir, cache_dir, tracking, number or 0, not_before)
@@ -127,3 +125,4 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
         print(summary(run, folder, latest, trained), flush=True)
     if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
         log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")
+    return ignored

@@ -18,6 +18,7 @@ from asc.training.supervised import Optimiser, Supervised
 from asc.training.svm import SVMRecipe
 
 SCALING_ROWS = 8192
+AUGMENTED = (FBank, FBankConventional)  # only their log bands can be augmented
 
 
 class FrameClassifier(Supervised):
@@ -87,9 +88,8 @@ class FrameNetworkRecipe:
         }
 
     def augmentation(self, data: SliceDataModule) -> Augmentation | None:
-        """Only log bands can be augmented."""
         amounts = self.level_db, self.equaliser_db, self.shift_bands
-        suits = isinstance(data.extractor.front_end, FBank | FBankConventional)
+        suits = isinstance(data.extractor.front_end, AUGMENTED)
         return Augmentation(*amounts) if suits and any(amounts) and not self.paper else None
 
     def fit_network(
@@ -149,7 +149,7 @@ class BottleneckRecipe(FrameNetworkRecipe, SVMRecipe):
             return svm_inputs(module.network, data.train.rows(positions, self.context))
 
         with job.stage("svm"):
-            model = self.fit_svm(data, inputs_at, arguments)
+            model = self.fit_svm(data, job, inputs_at, arguments)
         model.network = module.network
         return model
 

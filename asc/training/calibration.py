@@ -26,7 +26,8 @@ def calibrated(models: Sequence[TrainedModel], ensemble: Ensemble, job: Job) -> 
     except UserError:
         log.warning("The probabilities are not calibrated: there are too few groups to hold any out.")
         return list(models)
-    twin = Ensemble(ensemble.members, split, models[0].classes, job)
+    quiet = [replace(member, given=frozenset()) for member in ensemble.members]  # their notes have been shown
+    twin = Ensemble(quiet, split, models[0].classes, job)
     held_out, _, _ = twin.test(twin.fit(replace(job, prefix="calibration ", loggers=[]), models[0].decision_seconds))
     temperature = best_temperature(held_out)
     return [replace(model, temperature=model.temperature * temperature) for model in models]

@@ -25,6 +25,7 @@ from asc.files import digest
 from asc.models.classifier import Classifier
 from asc.models.saved import load_tensors, save_tensors
 from asc.training.datamodule import SliceDataModule
+from asc.training.devices import choose_device
 from asc.training.progress import Progress
 
 FIXED = {
@@ -35,6 +36,8 @@ FIXED = {
 }
 RESERVED = ("logger", "callbacks", "plugins", "strategy")
 PRECISIONS = (32, "32-true", "bf16-mixed", "16-mixed")  # the others would convert the weights, which stages share
+
+log = logging.getLogger(__name__)
 
 
 class Recipe(Protocol):
@@ -53,10 +56,12 @@ def check_trainer(settings: dict[str, Any]) -> None:
             "which spreads its jobs over the GPUs: -m hydra/launcher=joblib hydra.launcher.n_jobs=2 data.fold=1,2,3,4"
         )
     check_choice("trainer.accelerator", settings["accelerator"], ("cpu", "auto", "gpu", "cuda"))
-    if settings["accelerator"] in ("gpu", "cuda") and not torch.cuda.is_available():
-        raise UserError("torch finds no CUDA GPU here. Use trainer.accelerator=cpu.")
     if settings["max_epochs"] is not None:
         check_range("trainer.max_epochs", settings["max_epochs"], 1, 100_000, whole=True)
+    if settings.get("min_epochs") is not None:
+        check_range("trainer.min_epochs", settings["min_epochs"], 0, settings["max_epochs"] or 100_000, whole=True)
+    if settings.get("min_steps") is not None:
+        check_range("trainer.min_steps", settings["min_steps"], 0, 10**9, whole=True)
 
 
 @dataclass
@@ -70,13 +75,17 @@ class Job:
     not_before: float = 0.0  # stages that were cached before this time are redone
     loggers: list[Logger] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
+    given: frozenset[str] = frozenset()  # the keys that the user set
 
     @property
     def device(self) -> torch.device:
-        """Where its slices and models are. The jobs of a sweep take the GPUs in turn."""
-        if self.trainer["accelerator"] == "cpu" or not torch.cuda.is_available():
-            return CPU
-        return torch.device("cuda", self.number % torch.cuda.device_count())
+        """Where its slices and models are."""
+        return choose_device(self.trainer["accelerator"], self.number)
+
+    def cannot_obey(self, key: str, why: str) -> None:
+        """Say that a setting is not met, if the user gave it. A default may bend to the data in silence."""
+        if key in self.given:
+            log.warning("%s%s cannot be met: %s.", self.prefix, key, why)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -107,9 +116,11 @@ class Job:
 
     def fit(self, name: str, module: LightningModule, data: SliceDataModule, epochs: int) -> None:
         """Train a module in a Trainer of its own, inside a stage. Its curves are logged under `name`."""
+        least_epochs, least_steps = (self.trainer.get(key) or 0 for key in ("min_epochs", "min_steps"))
+        epochs = max(epochs, least_epochs, -(-least_steps // len(data.train_dataloader())))
         settings = {**FIXED, **self.trainer, "max_epochs": self.trainer["max_epochs"] or epochs}
         settings.update(accelerator=self.device.type, devices=1 if self.device == CPU else [self.device.index])
-        progress = Progress(self.prefix + name)
+        progress = Progress(self.prefix + name, bar="enable_progress_bar" not in self.trainer)
         with _without_adverts():
             # Left to detect Slurm, Lightning would take a sweep's jobs for the ranks of one.
             alone = LightningEnvironment()
@@ -119,6 +130,10 @@ class Job:
                 trainer.fit(module.train(), datamodule=data)
         if not progress.steps:
             raise UserError(f"The {progress.stage} stage took no step. Raise the limit in {self._trainer_settings}.")
+        if trainer.global_step < least_steps:
+            self.cannot_obey("trainer.min_steps", f"another limit ended the training after {trainer.global_step} steps")
+        if trainer.precision == "bf16-mixed" != self.trainer.get("precision"):
+            self.cannot_obey("trainer.precision", "on a CPU, Lightning takes bf16-mixed for 16-mixed")
         module.to(self.device).eval()  # Lightning leaves it on the CPU
 
     @property

@@ -28,6 +28,7 @@ class Member:
     recipe: Recipe
     extractor: Extractor
     weight: float = 1.0  # multiplies its log-probabilities
+    given: frozenset[str] = frozenset()  # the keys that the user set, such as `optimiser.epochs`
 
     def __post_init__(self) -> None:
         check_range("weight", self.weight, 0.01, 100)
@@ -55,7 +56,9 @@ class Ensemble:
             fingerprint = digest(data.fingerprints[0], self.source, data.classes, member.extractor.describe())
             prefix = job.prefix + f"{member.name} " * (len(self.members) > 1)
             torch.manual_seed(job.seed)
-            classifier = member.recipe.fit(data, replace(job, fingerprint=fingerprint, prefix=prefix))
+            classifier = member.recipe.fit(
+                data, replace(job, fingerprint=fingerprint, prefix=prefix, given=member.given)
+            )
             classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
             model = TrainedModel(
                 name=member.name,

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from asc.errors import UserError, check_choice, check_range
 from asc.models.classifier import map_slices
-from asc.models.networks import MergedNetwork, Network
+from asc.models.networks import MergedNetwork, Network, VotingNetwork
 from asc.nn.nmf_layer import project_atoms
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.dictionary import DictionaryRecipe
@@ -30,15 +30,18 @@ class NetworkRecipe:
     dropout: float
     context: int
     optimiser: Optimiser
+    vote: bool = False  # a clip goes to the class that most of its slices choose
 
     def __post_init__(self) -> None:
         check_layers("model.hidden", self.hidden)
         check_range("model.dropout", self.dropout, 0, 0.95)
         check_range("model.context", self.context, 0, 100, whole=True)
+        check_choice("model.vote", self.vote, (True, False))
 
     def fit(self, data: SliceDataModule, job: Job) -> Network:
+        kind = VotingNetwork if self.vote else Network
         with job.stage("network"):
-            model = Network(data.n_features, len(data.classes), self.hidden, self.dropout, self.context).to(job.device)
+            model = kind(data.n_features, len(data.classes), self.hidden, self.dropout, self.context).to(job.device)
             model.scaler.reset(data.train.values, data.weights)
             Supervised(model, self.optimiser).fit("network", data, job, self.context)
         return model

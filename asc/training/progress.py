@@ -16,13 +16,14 @@ class Progress(Callback):
     This is far cheaper than calling `self.log` on each of these models' very short steps.
     """
 
-    def __init__(self, stage: str) -> None:
+    def __init__(self, stage: str, bar: bool = True) -> None:
         self.stage, self.steps = stage, 0
+        self.disable = None if bar else True  # with None, tqdm draws only on a terminal
         self.outputs: list[dict[str, torch.Tensor]] = []
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar = tqdm(
-            desc=self.stage, total=trainer.estimated_stepping_batches, leave=False, unit="step", disable=None
+            desc=self.stage, total=trainer.estimated_stepping_batches, leave=False, unit="step", disable=self.disable
         )
 
     def on_train_batch_end(

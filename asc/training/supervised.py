@@ -16,7 +16,7 @@ HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_b
 
 @dataclass(frozen=True)
 class Optimiser:
-    """`adamw` warms up over a tenth of the steps, then decays linearly to zero. `sgd` keeps its rate, in float32."""
+    """`adamw` warms up over a tenth of the steps, then decays linearly to zero. `adam` and `sgd` keep their rate."""
 
     name: str
     rate: float
@@ -29,7 +29,7 @@ class Optimiser:
     most_steps: int | None = None  # large ones get fewer, down to one, to stay near this many
 
     def __post_init__(self) -> None:
-        check_choice("optimiser.name", self.name, ("adamw", "sgd"))
+        check_choice("optimiser.name", self.name, ("adamw", "adam", "sgd"))
         check_range("optimiser.rate", self.rate, 1e-9, 100)
         check_range("optimiser.epochs", self.epochs, 1, 100_000, whole=True)
         check_range("optimiser.batch_size", self.batch_size, 1, 100_000, whole=True)
@@ -56,10 +56,21 @@ class Supervised(LightningModule):
     def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
         super().__init__()
         self.network, self.optimiser = network, optimiser
+        self.in_bfloat16 = False
 
     def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
-        batched = data.batched(self.optimiser.batch_size, context)
-        job.fit(name, self, batched, self.optimiser.epochs_of(len(batched.train_dataloader())))
+        settings = self.optimiser
+        self.in_bfloat16 = HAS_BFLOAT16 and settings.name == "adamw" and "precision" not in job.trainer
+        batched = data.batched(settings.batch_size, context)
+        batches = len(batched.train_dataloader())
+        epochs = settings.epochs_of(batches)
+        if epochs != settings.epochs:
+            job.cannot_obey("optimiser.epochs", f"the bounds on the steps, also given, make it {epochs}")
+        if settings.most_steps is not None and epochs * batches > settings.most_steps:
+            job.cannot_obey("optimiser.most_steps", "epochs are whole. For an exact number, give trainer.max_steps")
+        if settings.batch_size > len(data.train):
+            job.cannot_obey("optimiser.batch_size", f"there are only {len(data.train)} training slices")
+        job.fit(name, self, batched, epochs)
 
     def inputs(self, batch: Batch) -> list[Tensor]:
         return [batch.rows]
@@ -80,7 +91,7 @@ class Supervised(LightningModule):
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
         asked = torch.is_autocast_enabled("cpu")  # by trainer.precision
-        with torch.autocast("cpu", enabled=asked or (HAS_BFLOAT16 and self.optimiser.name == "adamw")):
+        with torch.autocast("cpu", enabled=asked or self.in_bfloat16):
             return self.scores(batch)
 
     def configure_optimizers(self) -> Any:
@@ -93,6 +104,8 @@ class Supervised(LightningModule):
             # If float16 overflows in the first step, the fused kernel leaves its momentum uninitialised.
             fused = fused and self.trainer.precision != "16-mixed"
             return torch.optim.SGD(parameters, momentum=settings.momentum, fused=fused, **common)
+        if settings.name == "adam":
+            return torch.optim.Adam(parameters, betas=(settings.momentum, 0.999), fused=fused, **common)
         adamw = torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), fused=fused, **common)
         total = self.trainer.estimated_stepping_batches
         ramp = torch.optim.lr_scheduler.LambdaLR(

@@ -43,17 +43,26 @@ class SVMRecipe:
 
     def fit(self, data: SliceDataModule, job: Job) -> SVMClassifier:
         with job.stage("svm"):
-            return self.fit_svm(data, data.train.rows)
+            return self.fit_svm(data, job, data.train.rows)
 
     @torch.no_grad()
     def fit_svm(
-        self, data: SliceDataModule, inputs_at: Callable[[Tensor], Tensor], network: dict[str, Any] | None = None
+        self,
+        data: SliceDataModule,
+        job: Job,
+        inputs_at: Callable[[Tensor], Tensor],
+        network: dict[str, Any] | None = None,
     ) -> SVMClassifier:
         """Fit on `inputs_at(positions)` of a weighted sample. The caller loads the weights of the `network`."""
         trained_classes = data.labels.unique()
         least = LEAST_ROWS_A_CLASS * len(trained_classes)
         held = min(CALIBRATION_ROWS, len(data.train) // 10)
         count = max(least, min(self.frames, len(data.train) - held))
+        if count != self.frames:
+            why = f"{LEAST_ROWS_A_CLASS} for each class" if count > self.frames else "as the data has no more"
+            job.cannot_obey("model.frames", f"the SVM takes {count} frames, {why}")
+        if self.landmarks > count:
+            job.cannot_obey("model.landmarks", f"there are only {count} frames to choose them from")
         # One draw for both, so that calibration sees frames that the SVM has not fitted.
         positions = data.draw(count + max(least, held))
         rows = torch.cat([inputs_at(chunk) for chunk in positions.split(CHUNK_ROWS)])

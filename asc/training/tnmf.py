@@ -50,14 +50,18 @@ class TNMFRecipe(NMFRecipe):
     rate: float  # the paper's rho, for a gradient summed over the batch
     epochs: int
     batch_size: int
+    scale_rate: bool = True  # by K / 256, in a dictionary smaller than the paper's
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("model.rate", self.rate, 0, 10)
+        check_choice("model.scale_rate", self.scale_rate, (True, False))
         for key in ("later_iterations", "epochs", "batch_size"):
             check_range(f"model.{key}", getattr(self, key), 1, 100_000, whole=True)
 
     def fit_labels(self, model: NMFClassifier, data: SliceDataModule, job: Job) -> None:
+        if self.batch_size > len(data.train):
+            job.cannot_obey("model.batch_size", f"there are only {len(data.train)} training slices")
         with job.stage("tnmf"):
             job.fit("tnmf", TaskDrivenNMF(model, self, data), data.batched(self.batch_size), self.epochs)
 
@@ -98,7 +102,7 @@ class TaskDrivenNMF(LogisticNMF):
     """Each epoch refits the classifier, then takes projected steps on the dictionary. With scaling it is TNMF-AS.
 
     The step is rate * min(1, t0 / t), with t0 a tenth of all steps. In a dictionary smaller than the paper's each atom
-    serves more slices, and its rate would diverge, so there the step is scaled by K / 256.
+    serves more slices, and its rate would diverge, so there `scale_rate` scales the step by K / 256.
     """
 
     recipe: TNMFRecipe
@@ -108,8 +112,8 @@ class TaskDrivenNMF(LogisticNMF):
         self.automatic_optimization = True
 
     def configure_optimizers(self) -> Any:
-        rate = self.recipe.rate * min(1, self.recipe.n_components / PAPERS_LEAST_COMPONENTS)
-        optimiser = ProjectedSGD(self.model.nmf.dictionary, rate)
+        scale = min(1, self.recipe.n_components / PAPERS_LEAST_COMPONENTS) if self.recipe.scale_rate else 1
+        optimiser = ProjectedSGD(self.model.nmf.dictionary, self.recipe.rate * scale)
         tenth = self.trainer.estimated_stepping_batches / 10
         decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: min(1, tenth / (done + 1)))
         return [optimiser], [{"scheduler": decay, "interval": "step"}]

@@ -2,5 +2,5 @@
 common: model=cl_bn
 sweeps:
   - features=fbank
-  - features=conventional optimiser.epochs=4
+  - features=conventional optimiser=frames_brief
 report: []

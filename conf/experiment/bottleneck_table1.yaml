@@ -1,5 +1,5 @@
 # Table 1 of the bottleneck paper: an SVM and a DNN on the conventional features.
-common: optimiser.epochs=4
+common: optimiser=frames_brief
 sweeps:
   - model=svm,mlp
 report: ["fuse=[]"]

@@ -2,6 +2,6 @@
 common: model.solver=exact model.nu=10.0 optimiser=sgd model.n_components=256,512,1024 seed=range(10)
 sweeps:
   - model=nmf,tnmf,tnmf_as,dnn_nmf,dnn_m,dnn_cqt
-  - model=baseline optimiser=frames  # the challenge's system, which the paper's SGD does not concern
+  - model=baseline features=slaney_mel optimiser=adam model.vote=true  # as in the challenge
   - model=tnmf_as,dnn_m data.channels=stereo
 report: ["fuse=[['tnmf_as K=512 stereo','dnn_m K=1024 stereo']]", skip_absent=true]

@@ -7,3 +7,4 @@ defaults:
 name: baseline
 hidden: [50, 50]
 context: 2
+vote: false  # true: a clip goes to the class that most of its frames choose

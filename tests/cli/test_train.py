@@ -250,3 +250,18 @@ def test_after_retraining_on_more_recordings_only_the_new_model_is_used(train, w
 def test_a_newcomers_guess_gets_a_message(train, argument, message):
     result = train(argument)
     assert (result.status, message in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("key", ["cache_dir", "output_dir"])
+def test_a_folder_that_cannot_be_written_is_named_by_its_key(train, tmp_path, monkeypatch, key):
+    (locked := tmp_path / "locked").mkdir()
+    monkeypatch.setattr("os.access", lambda path, *_, **__: path != locked)  # permissions do not stop root
+    result = train(f"{key}={locked}/new")
+    assert (result.status, f"{key}=FOLDER" in result.err) == (1, True)
+
+
+def test_without_a_home_folder_no_folder_named_tilde_is_made(train, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.path.expanduser", str)
+    assert "ASC_CACHE_DIR" in train("cache_dir=~/.cache/asc").err
+    assert not (tmp_path / "~").exists()

@@ -12,6 +12,7 @@ import torch
 import asc
 from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
+from asc.training.devices import gpu_works
 from asc.training.job import Job
 
 SIMULATOR = Path(__file__).with_name("simulated_gpu.py")
@@ -101,13 +102,48 @@ def test_the_slices_stay_on_the_device(simulated):
     assert n_rows <= an_epoch < 3 * n_rows
 
 
+@pytest.fixture
+def gpus(monkeypatch):
+    """Simulates a machine with these GPUs: for each, whether torch has kernels for it."""
+    usual = torch.ones
+
+    def install(has_kernels):
+        def ones(*size, device=None, **rest):
+            if getattr(device, "type", "") == "cuda" and not has_kernels[device.index]:
+                raise torch.AcceleratorError("CUDA error: no kernel image is available for execution\nOn debugging...")
+            return usual(*size, **rest)
+
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(has_kernels))
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(has_kernels))
+        monkeypatch.setattr(torch, "ones", ones)
+        gpu_works.cache_clear()
+
+    yield install
+    gpu_works.cache_clear()
+
+
+@pytest.mark.parametrize(("accelerator", "status"), [("auto", 0), ("gpu", 1)])
+def test_a_gpu_without_kernels_is_named_and_not_used(gpus, train, tones, accelerator, status):
+    gpus([False])
+    result = train(f"data.root={tones}", "model=svm", f"trainer.accelerator={accelerator}")
+    why, *error = result.err.splitlines()
+    assert (result.status, len(result.runs)) == (status, 1 - status)
+    assert why.startswith("GPU 0 is not used")
+    assert "no kernel image" in why
+    assert ["trainer.accelerator=cpu" in line for line in error] == [True] * status
+
+
 @pytest.mark.parametrize(
-    ("accelerator", "n_gpus", "expected"),
-    [("auto", 2, ["cuda:0", "cuda:1", "cuda:0"]), ("auto", 0, ["cpu"] * 3), ("cpu", 2, ["cpu"] * 3)],
+    ("accelerator", "has_kernels", "expected"),
+    [
+        ("auto", [True, True], ["cuda:0", "cuda:1", "cuda:0"]),
+        ("gpu", [False, True], ["cuda:1"] * 3),
+        ("auto", [], ["cpu"] * 3),
+        ("cpu", [True, True], ["cpu"] * 3),
+    ],
 )
-def test_a_sweeps_jobs_take_the_gpus_in_turn(monkeypatch, tmp_path, accelerator, n_gpus, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: n_gpus > 0)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: n_gpus)
+def test_a_sweeps_jobs_take_the_gpus_in_turn(gpus, tmp_path, accelerator, has_kernels, expected):
+    gpus(has_kernels)
     jobs = [Job(0, {"accelerator": accelerator}, tmp_path, number=number) for number in range(3)]
     assert [str(job.device) for job in jobs] == expected
 
