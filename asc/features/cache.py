@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -47,7 +47,7 @@ class Place(NamedTuple):
     offset: float | None
 
 
-Found = dict[Place, tuple[Path, Entry]]
+Stored = tuple[Path, Entry]  # a pack, and a recording in it
 
 
 def load_slices(
@@ -103,25 +103,24 @@ def _places(recordings: Sequence[Recording], root: Path) -> Iterator[Place]:
 
 def _locate(
     places: Sequence[Place], aside: Iterable[Place], extractor: Extractor, device: torch.device, contents: Contents
-) -> list[tuple[Path, Entry]] | None:
+) -> list[Stored] | None:
     """Each place's pack and entry, made where it is lacking. None if one is lacking even then."""
-    found = _find(places, contents)
-    if not all(place in found for place in places):
-        wanted = dict.fromkeys([*places, *aside])
-        found = _find(wanted, contents)
-        faults = _fill([place for place in wanted if place not in found], extractor, device)
+    if not all(found := _find(places, contents)):
+        wanted = list(dict.fromkeys([*places, *aside]))
+        missing = [place for place, stored in zip(wanted, _find(wanted, contents), strict=True) if not stored]
+        faults = _fill(missing, extractor, device)
         if own := {faults[place] for place in places if place in faults}:
             raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own))}")
         found = _find(places, contents)
-    located = [pair for place in places if (pair := found.get(place))]
+    located = list(filter(None, found))
     # With a warm cache the reader does not run, but its warnings still hold.
     for note in dict.fromkeys(note for _, entry in located for note in entry.origin.notes):
         logging.getLogger("asc.audio").warning("%s", note)
     return located if len(located) == len(places) else None
 
 
-def _find(places: Collection[Place], contents: Contents) -> Found:
-    stored = defaultdict(list)
+def _find(places: Sequence[Place], contents: Contents) -> list[Stored | None]:
+    stored: dict[tuple[str, float, float | None], list[Stored]] = defaultdict(list)
     for folder in {place.folder for place in places}:
         for path in sorted(folder.glob("[!.]*.pack")):
             try:
@@ -129,17 +128,19 @@ def _find(places: Collection[Place], contents: Contents) -> Found:
                     stored[entry.origin.file[0], entry.origin.onset, entry.origin.offset].append((path, entry))
             except Damaged:
                 path.unlink(missing_ok=True)
-    found = {}
-    for place in places:
-        for path, entry in stored.get((place.file[0], place.onset, place.offset), ()):
+
+    def find(place: Place) -> Stored | None:
+        for path, entry in stored[place.file[0], place.onset, place.offset]:
             if contents.are(place.file, entry.origin.file, entry.origin.content):
-                found[place] = path, entry
-                break
+                return path, entry
+        return None
+
+    found = list(map(find, places))
     contents.save()
     return found
 
 
-def _gather(located: Sequence[tuple[Path, Entry]]) -> torch.Tensor:
+def _gather(located: Sequence[Stored]) -> torch.Tensor:
     """One matrix of the entries' rows. Only one pack at a time is held beside it."""
     by_pack, end = defaultdict(list), 0
     for path, entry in located:

@@ -69,7 +69,10 @@ def write_pack(path: Path, front_end: Path, recordings: Sequence[tuple[Origin, S
 
 
 def read_entries(path: Path) -> list[Entry]:
-    return [Entry(Origin(tuple(file), *facts), *rest) for (file, *facts), *rest in _read_facts(path)[3]]
+    return [
+        Entry(Origin(tuple(file), onset, offset, content, sounds, notes), start, n_rows, n_features, layout)
+        for (file, onset, offset, content, sounds, notes), start, n_rows, n_features, layout in _read_facts(path)[3]
+    ]
 
 
 def is_of_this_code(path: Path) -> bool:
