@@ -21,8 +21,6 @@ class Notes(logging.Handler):
         self.said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if len(logging.getLogger("asc").handlers) > 1:  # a command's own handler shows them
-            return
         if (line := self.format(record)) not in self.said:
             self.said.add(line)
             print(printable_lines(line), file=sys.stderr, flush=True)
