@@ -7,10 +7,10 @@ import numpy as np
 import soxr
 
 from asc.audio.checks import check_limits, check_samples, check_stretch
-from asc.audio.ffmpeg import open_with_ffmpeg
-from asc.audio.recognition import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX, is_recording
-from asc.audio.sndfile import open_with_sndfile
+from asc.audio.reading import read
+from asc.audio.recognition import is_recording
 from asc.audio.stream import BLOCK_VALUES, Stream
+from asc.audio.suffixes import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX
 from asc.errors import UserError
 
 __all__ = [
@@ -25,10 +25,6 @@ __all__ = [
     "open_audio",
     "resample",
 ]
-
-CONTAINER_SUFFIXES = frozenset(
-    {".m4a", ".m4b", ".mp4", ".aac", ".mov", ".3gp", ".webm", ".mka", ".mkv", ".wv", ".wma", ".mp2", ".ac3"}
-)
 
 
 def resample(waveform: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
@@ -47,6 +43,4 @@ def open_audio(path: Path, onset: float = 0.0, offset: float | None = None) -> S
         raise UserError(f"{path}: may not be read; check its permissions")
     if path.stat().st_size == 0:
         raise UserError(f"{path}: an empty file; copy or export it again")
-    if path.suffix.lower() in CONTAINER_SUFFIXES:
-        return open_with_ffmpeg(path, onset, offset)
-    return open_with_sndfile(path, onset, offset) or open_with_ffmpeg(path, onset, offset)
+    return read(path, onset, offset)

@@ -10,7 +10,7 @@ LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 MOST_CHANNELS = 128
 LARGEST_SAMPLE = 2.0**32  # some programs store integer levels as floats
 ROUNDING_SECONDS = 0.1  # how far past the end a stretch may reach: labels are rounded, and codecs pad
-CUT_OFF = "cut off before its end; copy or export it again"
+NO_SAMPLES = "holds no samples; record or export it again"
 
 
 def check_limits(name: object, rate: float, channels: int) -> None:
@@ -30,7 +30,7 @@ def check_samples(name: object, samples: np.ndarray) -> np.ndarray:
 def check_stretch(name: object, onset: float, offset: float | None, seconds: float) -> None:
     """Refuse a stretch that does not lie in a recording of this length."""
     if seconds == 0:
-        raise UserError(f"{name}: holds no samples; record or export it again")
+        raise UserError(f"{name}: {NO_SAMPLES}")
     if onset >= seconds or (offset or 0) > seconds + ROUNDING_SECONDS:
         stretch = f"{onset:g} s" + ("" if offset is None else f" to {offset:g} s")
         raise UserError(f"{name}: is {seconds:g} s long, but is labelled from {stretch}; give its times in seconds")

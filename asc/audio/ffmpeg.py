@@ -1,92 +1,167 @@
-"""Decoding with FFmpeg: containers, and files that do not state their length."""
+"""Opening a part of a file with FFmpeg, and turning its packets into samples."""
 
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from asc.audio.checks import CUT_OFF, check_limits, check_samples, check_stretch, unreadable
-from asc.audio.stream import BLOCK_VALUES, Stream, joined, sample_range
+from asc.audio.checks import unreadable
+from asc.audio.parts.view import Part, View
+from asc.audio.suffixes import AUDIO_SUFFIXES
 from asc.errors import UserError
 
-# FFmpeg goes by content, and would follow a playlist to other files and addresses.
-_FFMPEG_OPTIONS = {"format_whitelist": "mov,matroska,aac,mp3,wav,flac,ogg,wv,asf,ac3", "protocol_whitelist": "file"}
+if TYPE_CHECKING:  # slow to import
+    import av
+
+# FFmpeg goes by content, and would follow a playlist to other files and addresses. It gets the bytes, and no protocol.
+_OPTIONS = {"protocol_whitelist": "none"}
+# FFmpeg takes any bytes for these if their statistics fit, or makes sound from a text.
+_GUESSED = frozenset({"amrnb", "amrwb", "gsm", "g723_1", "g729", "act", "bit", "ea_cdata", "sbg"})
+# Formats whose length FFmpeg reads from the file. For the others it guesses, from the bit rate or the last packets.
+_STATE_LENGTH = frozenset(
+    {"mov", "matroska", "ogg", "flac", "wv", "ape", "tta", "tak", "asf", "flv", "avi", "nistsphere"}
+)
+PROOF_PACKETS = 8
+
+Packets = Iterator[tuple["av.Packet", list["av.AudioFrame"]]]
 
 
-def open_with_ffmpeg(path: Path, onset: float, offset: float | None) -> Stream:
-    frames = _decode(path, onset)
-    first = next(frames, None)
-    if first is None and onset:  # find the length, to name it
-        whole = open_with_ffmpeg(path, 0.0, None)
-        check_stretch(path, onset, offset, sum(block.shape[1] for block in whole.blocks) / whole.rate)
-    if first is None:
-        raise UserError(f"{path}: holds no samples; record or export it again")
-    rate = first[0]
-    start, stop = sample_range(rate, onset, offset)
+class Track:
+    """The audio track of an open container."""
 
-    def blocks() -> Iterator[np.ndarray]:
-        held: list[np.ndarray] = []
-        size, end = 0, 0
-        for _, position, samples in chain([first], frames):
-            end = position + samples.shape[1]
-            if end > start:
-                if size >= BLOCK_VALUES:
-                    yield check_samples(path, joined(held))
-                    held, size = [], 0
-                held.append(samples[:, max(0, start - position) : max(1, stop - position)])
-                size += samples.size
-            if end >= stop:
-                break
-        check_stretch(path, start / rate, offset, end / rate)
-        yield check_samples(path, joined(held))
+    def __init__(self, container: "av.container.InputContainer", stream: "av.AudioStream", part: Part) -> None:
+        self._container, self._stream, self._part = container, stream, part
+        self.format = container.format.name.partition(",")[0]
+        self.codec = stream.codec_context.name
+        self.tick = float(stream.time_base or 0)
+        self.errors = 0  # packets that did not decode
+        self.broken = False  # the container holds a packet that is cut short, or cannot be read further
+        self._ends: dict[int, int] = {}  # the time that each track has reached, in its own ticks
 
-    return Stream(rate, blocks())
+    def packets(self) -> Packets:
+        """Each packet with its frames. Like the ffmpeg program, this passes over what does not decode."""
+        import av
+
+        try:
+            for packet in self._container.demux():
+                self.broken |= packet.is_corrupt
+                if packet.pts is not None:
+                    self._ends[packet.stream.index] = packet.pts + (packet.duration or 0)
+                if packet.stream is self._stream:
+                    yield packet, self._decode(packet)
+        except av.FFmpegError:
+            self.broken = True
+            yield (last := av.Packet()), self._decode(last)
+
+    def _decode(self, packet: "av.Packet") -> list["av.AudioFrame"]:
+        import av
+
+        try:
+            return self._stream.decode(packet)
+        except av.FFmpegError:
+            self.errors += 1
+            return []
+
+    def seek(self, place: int, *, by_byte: bool = False) -> Packets:
+        """The packets from a time in ticks or from a byte, or none if FFmpeg cannot get there."""
+        import av
+
+        try:
+            self._container.seek(place, stream=self._stream, unsupported_byte_offset=by_byte)
+        except av.FFmpegError:
+            return iter(())
+        return self.packets()
+
+    def has_true_times(self) -> bool:
+        """WAV and its relatives work out times from the bit rate, which is exact only for PCM."""
+        return self.format in _STATE_LENGTH or self.codec.startswith("pcm")
+
+    def estimate(self) -> float | None:
+        """The length in seconds, without decoding."""
+        if self._part.sound_bytes and (bit_rate := self._stream.codec_context.bit_rate):
+            return self._part.sound_bytes * 8 / bit_rate
+        return (self._stream.duration or 0) * self.tick or (self._container.duration or 0) / 1e6 or None
+
+    def stated(self, decoded: float) -> float | None:
+        """The seconds that the header states, if it does. Ask after the last packet."""
+        if self._part.stated_share:
+            return decoded * self._part.stated_share
+        if self.format not in _STATE_LENGTH:
+            return self._part.seconds
+        if self.format == "avi":  # FFmpeg shortens its estimate to suit a file that is cut off
+            return self._stream.frames * self.tick or None
+        seconds, origin = self.estimate(), max(0, self._stream.start_time or 0) * self.tick
+        if self.format not in ("matroska", "asf", "flv"):
+            return seconds
+        # These state where the longest track ends. If one gets there, the sound's own times give its length.
+        ends = {index: end * float(self._container.streams[index].time_base or 0) for index, end in self._ends.items()}
+        others_end = max((end for index, end in ends.items() if index != self._stream.index), default=-1)
+        if seconds is None or others_end > seconds - 0.5:
+            seconds = ends.get(self._stream.index, origin)
+        return max(0, seconds - origin)
 
 
-def _decode(path: Path, onset: float) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Yield (rate, position in samples, samples) for each frame of the first audio track, from before `onset` on."""
-    import av  # slow to import
+@contextmanager
+def open_track(path: Path, part: Part, suffix: str) -> Iterator[Track]:
+    """The first audio track. The suffix decides only for formats that have no header."""
+    import av
 
+    # PyAV 18 fails on tags that are not UTF-8 unless told otherwise. PyAV 19 neither fails nor takes the argument.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(f"file:{path}", container_options=_FFMPEG_OPTIONS, metadata_errors="ignore") as container:
-            if not container.streams.audio:
-                raise UserError(f"{path}: has no audio track, or is cut off; export it again with its sound")
-            track = container.streams.audio[0]
-            tick = float(track.time_base or 0)
-            origin = max(0, track.start_time or 0) * tick
-            indexed = container.format.name.startswith(("mov", "matroska"))  # the others guess at times
-            if seeks := indexed and onset > 1:
-                container.seek(round((origin + onset - 1) / tick), stream=track)
-            rate, position, reached, layout = 0, 0, 0.0, ""
-            converters: dict[tuple[str, str, int], av.AudioResampler] = {}
-            for frame in container.decode(track):
-                if not rate:
-                    rate, layout = frame.sample_rate, frame.layout.name
-                    check_limits(path, rate, frame.layout.nb_channels)
-                    position = round(((frame.time or 0) - origin) * rate) if seeks else 0
-                # A broadcast may change its rate or its channels on the way.
-                form = (frame.format.name, frame.layout.name, frame.sample_rate)
-                if form not in converters:
-                    converters[form] = av.AudioResampler("flt", layout, rate)
-                reached = (frame.time or 0) + frame.samples / frame.sample_rate
-                for converted in converters[form].resample(frame):
-                    yield rate, position, converted.to_ndarray().reshape(converted.samples, -1).T
-                    position += converted.samples
-            alone = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-            if indexed and rate and reached < (track.duration * tick if track.duration else alone) - 0.25:
-                raise UserError(f"{path}: {CUT_OFF}")
-    except av.FFmpegError as error:
+        with path.open("rb") as file:
+            view = View(file, part, f"sound{suffix}" if suffix.lower() in AUDIO_SUFFIXES else "")
+            with av.open(view, "r", container_options=_OPTIONS, **lenient) as container:
+                if not container.streams.audio:
+                    raise UserError(f"{path}: has no audio track, or is cut off; export it again with its sound")
+                # PyAV gives a track no context if it has no decoder for it.
+                stream = next((stream for stream in container.streams.audio if stream.codec_context), None)
+                if stream is None:
+                    raise unreadable(path, "FFmpeg has no decoder for it")
+                if stream.codec_context.name == "flac":  # or a damaged frame becomes loud noise
+                    stream.codec_context.options = {"err_detect": "crccheck+explode"}
+                yield Track(container, stream, part)
+    except (av.FFmpegError, OSError) as error:
         raise unreadable(path, error.strerror) from error
 
 
-def has_audio(path: Path) -> bool:
-    import av
-
-    if not path.is_file():
-        return False
+def has_audio(path: Path, part: Part) -> bool:
+    """Whether the content alone shows audio: a format that FFmpeg knows, whose first packets all decode."""
     try:
-        with path.open("rb") as file, av.open(file, container_options=_FFMPEG_OPTIONS) as container:
-            return bool(container.streams.audio) and next(container.decode(audio=0), None) is not None
-    except (av.FFmpegError, OSError, UnicodeError):
+        with open_track(path, part, "") as track:
+            frames = [frame for _, frames in islice(track.packets(), PROOF_PACKETS) for frame in frames]
+            # Quiet samples without a header look like frames of MPEG layer 1, which nobody uses.
+            guessed = track.format in _GUESSED or track.codec.startswith("mp1")
+            return len({frame.sample_rate for frame in frames}) == 1 and not track.errors and not guessed
+    except UserError:
         return False
+
+
+class Converter:
+    """Gives frames one rate and one number of channels: a broadcast or a joined file may change both on the way."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self.rate, self.channels = rate, channels
+        self._form: tuple[str, str, int] | None = None
+        self._resampler: av.AudioResampler | None = None
+
+    def convert(self, frame: "av.AudioFrame") -> list[np.ndarray]:
+        rest = []
+        form = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if form != self._form:
+            import av
+
+            rest = self.flush()
+            self._form, self._resampler = form, av.AudioResampler("flt", rate=self.rate)
+        return rest + self._resampled(frame)
+
+    def flush(self) -> list[np.ndarray]:
+        return self._resampled(None)
+
+    def _resampled(self, frame: "av.AudioFrame | None") -> list[np.ndarray]:
+        frames = self._resampler.resample(frame) if self._resampler else []
+        arrays = [each.to_ndarray().reshape(each.samples, -1).T for each in frames if each]
+        return [each if len(each) == self.channels else each.mean(0)[None].repeat(self.channels, 0) for each in arrays]
