@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from asc.cli.build import (
+    absolute_root,
     as_path,
     build_tracking,
     check_decision_seconds,
@@ -17,11 +18,13 @@ from asc.cli.build import (
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice
-from asc.evaluation.report import own_results, write_report
+from asc.evaluation.naming import dataset_name, flatten
+from asc.evaluation.report import OtherData, own_results, write_report
 from asc.evaluation.stored import Result, StoredRun, find_runs
-from asc.evaluation.systems import dataset_name
+from asc.evaluation.submission import challenge_year
 from asc.evaluation.table import render_text
 from asc.files import digest
+from asc.text import printable
 
 KEYS = ("runs", "fuse", "skip_absent", "data", "logger", "cache_dir")
 
@@ -46,13 +49,12 @@ def evaluate(config: dict[str, Any], other_data: bool) -> None:
         results, scored_on, subfolder = _score_on(config["data"], runs, as_path(config["cache_dir"]))
         folder /= subfolder
     else:
-        results, untested = own_results(runs)
-        notes += untested
+        results, notes = own_results(runs, notes)
     report = write_report(folder, results, notes, fuse, config["skip_absent"], scored_on)
     print(render_text(report))
     if any(system["submissions"] for system in report["systems"]):
-        print(f"Submission files: {folder / 'submissions'}")
-    print(f"Report: {folder / 'report.html'}", flush=True)
+        print(printable(f"Submission files: {folder / 'submissions'}"))
+    print(printable(f"Report: {folder / 'report.html'}"), flush=True)
     if tracking:
         from asc.tracking.report import log_report  # wandb is slow to import
 
@@ -74,11 +76,12 @@ def _fusions(fuse: Any) -> list[list[str]] | None:
 
 def _score_on(
     data: dict[str, Any], runs: list[StoredRun], cache_dir: Path
-) -> tuple[list[tuple[StoredRun, Result]], tuple[str, bool], str]:
-    """The results, the data's name and whether it is synthetic, and a folder name that only this data gets."""
+) -> tuple[list[tuple[StoredRun, Result]], OtherData, str]:
+    """The results, what they are on, and a folder name that only this data gets."""
     dataset = open_dataset(data, cache_dir)
-    root = data["root"] and str(as_path(data["root"]))
-    name = dataset_name(data["name"], root)
+    data = {**data, "root": absolute_root(data["root"])}
+    settings = flatten(data, "data.")
+    name = dataset_name(settings)
     if data["fold"] in (None, "all"):
         check_choice("data.validation without data.fold", data["validation"], [False])
         check_decision_seconds(data)
@@ -89,8 +92,9 @@ def _score_on(
 
     from asc.evaluation.other_data import score_models  # torch is slow to import
 
-    subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest({**data, 'root': root})[:8]}")
-    return score_models(runs, recordings, data, cache_dir), (name, dataset.synthetic), subfolder
+    subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest(data)[:8]}")
+    scored_on = OtherData(name, dataset.synthetic, challenge_year(settings, recordings))
+    return score_models(runs, recordings, data, cache_dir), scored_on, subfolder
 
 
 def _all_there_is_to_test(dataset: Dataset) -> Sequence[Recording]:

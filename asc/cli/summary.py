@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from asc.evaluation.run_folder import read_json
+from asc.evaluation.naming import flatten
+from asc.evaluation.run_folder import is_trial, read_json
+from asc.text import printable
 from asc.training.run import Run
 
 SYNTHETIC = "The data is synthetic, so these scores say nothing about real sound. For your own: data.root=/your/dataset"
+TRIAL = "This is a trial (trainer.fast_dev_run), so reports and folders of models leave it out."
 
 
 def one_line(run: Run, folder: Path, trained: bool) -> str:
@@ -16,7 +19,7 @@ def one_line(run: Run, folder: Path, trained: bool) -> str:
     facts = read_json(folder / "run.json")
     result = f"accuracy {read_json(folder / 'metrics.json')['accuracy']:.1%}" if facts["scored"] else "no scores"
     line = f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {_state(facts, trained)}"
-    return "\n".join([line, *[SYNTHETIC] * (run.dataset.synthetic and not run.number)])
+    return "\n".join([line, *_cautions(run) * (not run.number)])
 
 
 def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
@@ -33,13 +36,20 @@ def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
         unlabelled = "the test clips have no labels; see submission.txt"
         why = unlabelled if run.split.test else "it trained on everything, so go by the scores of the folds"
         lines.append(f"  Accuracy  not measured: {why}")
-    asc, example = Path(sys.executable).with_name("asc"), (run.split.test or run.split.train)[0].path
-    command = [_short(asc) if asc.exists() else "asc", "predict", _short(folder / "model.pt"), _short(example)]
+    asc = Path(sys.executable).with_name("asc")
+    # A path whose characters have to be spelled out could not be pasted.
+    clips = (_short(each.path) for each in [*run.split.test, *run.split.train])
+    example = next(filter(str.isprintable, clips), "AUDIO")
+    command = [_short(asc) if asc.exists() else "asc", "predict", _short(folder / "model.pt"), example]
     lines.append(f"  Files     {_short(folder)}")
     if latest:
         lines.append(f"  Copy      {_short(latest)}, which the next such run replaces")
     lines.append(f"  Next      {shlex.join(command)}")
-    return "\n".join([*lines, *[SYNTHETIC] * run.dataset.synthetic])
+    return "\n".join(map(printable, [*lines, *_cautions(run)]))
+
+
+def _cautions(run: Run) -> list[str]:
+    return [SYNTHETIC] * run.dataset.synthetic + [TRIAL] * is_trial(flatten(run.settings))
 
 
 def _state(facts: dict[str, Any], trained: bool) -> str:

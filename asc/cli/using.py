@@ -38,12 +38,12 @@ def new_parser(command: str, description: str, recordings: str, output: str) -> 
 def split_paths(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The model files, and the audio. The first path is always a model, and the last one audio."""
     from asc.data.paths import find_recordings
-    from asc.inference.model_files import MODEL_FILE, model_files, models_in
+    from asc.inference.model_files import MODEL_FILE, holds_models, model_files
 
     def is_model(path: Path) -> bool:
         if not path.is_dir():
             return path.suffix == ".pt"
-        return (path / MODEL_FILE).exists() or (bool(models_in(path)) and not find_recordings(path))
+        return (path / MODEL_FILE).exists() or (holds_models(path) and not find_recordings(path))
 
     count = 1 + len(list(takewhile(is_model, paths[1:-1])))
     models = model_files(list(paths[:count]))

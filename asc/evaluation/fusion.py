@@ -23,8 +23,6 @@ def fuse_systems(members: Sequence[System], name: str) -> System:
     """Runs are fused fold by fold, as another fold's model has trained on the clips, unless all test the same ones."""
     results = [result for member in members for result in member.results]
     runs = [run for member in members for run in member.runs]
-    if len({run.facts["dataset"] for run in runs}) > 1:
-        raise UserError("the dataset changed between them")
     if _share_one_test(results):
         fused = [replace(fuse_results(results), fold="all")]
     else:

@@ -26,13 +26,33 @@ def system_settings(settings: dict[str, Any]) -> Flat:
     return {key: value for key, value in flatten(settings).items() if key not in ("data.fold", "seed")}
 
 
+def sources_of(root: str | list[str] | None) -> list[str]:
+    return [root] if isinstance(root, str) else root or []
+
+
+def root_name(root: str | list[str] | None) -> str:
+    return "+".join(Path(source).name for source in sources_of(root))
+
+
+def meaningful(settings: Flat) -> Flat:
+    """With a root, the default data is not the demo, so its name and its reader say nothing."""
+    own_data = settings.get("data.root") and settings.get("data.name") == "demo"
+    return {key: value for key, value in settings.items() if not (own_data and key in ("data.name", "data._target_"))}
+
+
+def dataset_name(settings: Flat) -> str:
+    return str(meaningful(settings).get("data.name") or root_name(settings["data.root"]))
+
+
 def front_end_name(target: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", target.rpartition(".")[2]).lower()
 
 
 def as_typed(value: object) -> str:
     """A value as it is written on the command line."""
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
+    return (
+        value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
+    )
 
 
 def name_systems(systems: Sequence[Flat]) -> list[tuple[str, str]]:
@@ -76,10 +96,10 @@ def _word(settings: Flat, key: str) -> str:
     match key:
         case "model.n_components":
             return f"K={value}"
-        case "data.name":  # with a root, the default name says nothing
-            return "" if value == "demo" and settings.get("data.root") else str(value)
+        case "data.name":
+            return str(meaningful(settings).get(key, ""))
         case "data.root":
-            return Path(value).name if value else ""
+            return root_name(value)
         case "data.channels":
             return "" if value == "mono" else value
         case "data.validation":

@@ -5,22 +5,33 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from asc.evaluation.bootstrap import DRAWS, LEVEL
-from asc.evaluation.naming import as_typed
+from asc.evaluation.intervals import LEVEL
+from asc.evaluation.naming import as_typed, meaningful
 from asc.evaluation.table import Entry, footnotes, size_table, systems_of
+from asc.text import printable
 
 BREAKDOWNS = ("class", "device", "city", "fold")
 
 
 def render_page(report: dict[str, Any]) -> str:
     loader = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, finalize=_as_text
+    )
     environment.filters.update(
-        percent=lambda share: f"{100 * share:.1f}", points=lambda share: f"{100 * share:+.1f}", as_typed=as_typed
+        percent=lambda share: f"{100 * share:.1f}",
+        points=lambda share: f"{100 * share:+.1f}",
+        as_typed=as_typed,
+        meaningful=meaningful,
     )
     sections = [_section(report, dataset) for dataset in report["datasets"]]
     template = environment.get_template("report.html.jinja")
-    return template.render(sections=sections, notes=report["notes"], draws=DRAWS, level=round(100 * LEVEL))
+    return template.render(sections=sections, notes=report["notes"], level=round(100 * LEVEL))
+
+
+def _as_text(value: object) -> object:
+    """A browser would show a tab or a line break as a space. Markup, a subclass of str, is the template's own."""
+    return printable(value) if type(value) is str else value
 
 
 def _section(report: dict[str, Any], dataset: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from asc.errors import UserError
-from asc.files import atomic, read_csv, write_csv
+from asc.files import read_csv, write_csv
 
 COLUMNS = ["id", "label", "predicted"]
 DECIMALS = 6
@@ -70,13 +70,6 @@ class Predictions:
         scores = self.log_probabilities.astype(np.float64).round(DECIMALS).tolist()
         rows = zip(self.ids, self.labels, self.predicted, scores, strict=True)
         write_csv(path, [COLUMNS + self.classes, *([*text, *numbers] for *text, numbers in rows)])
-
-    def save_submission(self, path: Path) -> None:
-        """DCASE's format: a path, a tab and a label on each line. Its scorer takes the text as it stands."""
-        with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-            csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(
-                zip(self.ids, self.predicted, strict=True)
-            )
 
     @classmethod
     def load(cls, path: Path) -> "Predictions":

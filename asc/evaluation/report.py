@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from asc.evaluation.bootstrap import Bootstrap
 from asc.evaluation.fusion import with_fusions
 from asc.evaluation.page import render_page
 from asc.evaluation.stored import Result, StoredRun
+from asc.evaluation.submission import challenge_year, save_submission
 from asc.evaluation.systems import Cohort, System, gather
 from asc.files import digest, write_json, write_text
 
@@ -21,14 +22,24 @@ FORMAT = 1
 NOT_TRAINING = ("features", "scoring")
 
 
-def own_results(runs: Sequence[StoredRun]) -> tuple[list[tuple[StoredRun, Result]], list[str]]:
-    """Each run with its predictions on its own test side, and a note on those that have none."""
+class OtherData(NamedTuple):
+    """What was scored in place of the runs' own test sides."""
+
+    name: str
+    synthetic: bool
+    challenge_year: int | None
+
+
+def own_results(runs: Sequence[StoredRun], notes: Sequence[str]) -> tuple[list[tuple[StoredRun, Result]], list[str]]:
+    """Each run with its predictions on its own test side, and the notes with one on the runs that have none."""
     results = [(run, result) for run in runs if (result := run.result())]
     remedy = "Score them on other data with data.root=/your/dataset."
     if not results:
-        raise UserError(f"These runs trained on everything (data.fold=all), so they have no predictions. {remedy}")
-    untested = len(runs) - len(results)
-    return results, [f"Runs without a test side (data.fold=all) skipped: {untested}. {remedy}"] * bool(untested)
+        problem = "These runs trained on everything (data.fold=all), so they have no predictions."
+        raise UserError(" ".join([problem, remedy, *notes]))
+    if untested := len(runs) - len(results):
+        notes = [*notes, f"Runs without a test side (data.fold=all) skipped: {untested}. {remedy}"]
+    return results, list(notes)
 
 
 def write_report(
@@ -37,38 +48,35 @@ def write_report(
     notes: Sequence[str] = (),
     fuse: Sequence[Sequence[str]] | None = None,
     skip_absent: bool = False,
-    other_data: tuple[str, bool] | None = None,
+    other_data: OtherData | None = None,
 ) -> dict[str, Any]:
-    """Write report.json, report.html, and the predictions that no run's folder holds. Return the first's content.
-
-    `other_data` is the name of the data that was scored in place of the runs' own, and whether it is synthetic.
-    """
+    """Write report.json, report.html and the predictions that no run's folder holds. Return report.json's content."""
     cohorts, fusion_notes = with_fusions(gather(results), fuse, skip_absent)
     report: dict[str, Any] = {"format": FORMAT, "notes": [*notes, *fusion_notes]}
     report |= {"datasets": [], "systems": [], "comparisons": []}
     for cohort in cohorts:
         title, synthetic = cohort.title, cohort.synthetic
         if other_data:
-            title, synthetic = f"{other_data[0]} (trained on {title})", other_data[1]
+            title, synthetic = f"{other_data.name} (trained on {title})", other_data.synthetic
         report["datasets"].append({"name": title, "synthetic": synthetic})
-        _add_cohort(report, cohort, title, folder, saving_runs=other_data is not None)
+        _add_cohort(report, cohort, title, folder, other_data)
     write_json(folder / "report.json", report)
     write_text(folder / "report.html", render_page(report))
     _remove_stale(folder, report)
     return report
 
 
-def _add_cohort(report: dict[str, Any], cohort: Cohort, title: str, folder: Path, saving_runs: bool) -> None:
+def _add_cohort(report: dict[str, Any], cohort: Cohort, title: str, folder: Path, other_data: OtherData | None) -> None:
     scored = [system for system in cohort.systems if all(each.predictions.labelled.any() for each in system.results)]
     bootstrap = Bootstrap(scored) if scored else None
     for system in cohort.systems:
         scores: dict[str, Any] = {"accuracy": None, "std": None}
-        if bootstrap and system.name in bootstrap.columns:
+        if bootstrap and system.name in bootstrap.rows:
             scores = {**average_scores(system.results), "interval": bootstrap.interval(system.name)}
-        files = _write_files(folder, system, saving_runs)
+        files = _write_files(folder, system, other_data)
         report["systems"].append({"name": system.name, "dataset": title, **_facts(system), **scores, **files})
     if bootstrap:
-        pairs = combinations(bootstrap.columns, 2)
+        pairs = combinations(bootstrap.rows, 2)
         report["comparisons"] += filter(None, (bootstrap.compare(one, other) for one, other in pairs))
 
 
@@ -88,18 +96,24 @@ def _facts(system: System) -> dict[str, Any]:
     }
 
 
-def _write_files(folder: Path, system: System, saving_runs: bool) -> dict[str, list[str]]:
+def _write_files(folder: Path, system: System, other_data: OtherData | None) -> dict[str, list[str]]:
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", system.name.replace("=", ""))[:80].strip("-") + f"-{digest(system.name)[:6]}"
     files: dict[str, list[str]] = {"predictions": [], "submissions": []}
     for result in system.results:
         name = f"{stem}-fold{result.fold}" + ("" if result.seed is None else f"-seed{result.seed}")
-        if system.members or saving_runs:
+        if system.members or other_data:
             files["predictions"].append(f"predictions/{name}.csv")
             result.predictions.save(folder / files["predictions"][-1])
         if not result.predictions.labelled.any():
             files["submissions"].append(f"submissions/{name}.txt")
-            result.predictions.save_submission(folder / files["submissions"][-1])
+            save_submission(folder / files["submissions"][-1], result.predictions, _year(system.runs[0], other_data))
     return files
+
+
+def _year(run: StoredRun, other_data: OtherData | None) -> int | None:
+    """An evaluation set's clips are only numbered. If its folder shows no year, the training data's counts."""
+    scored = other_data.challenge_year if other_data else None
+    return scored or run.facts.get("challenge_year") or challenge_year(run.settings)
 
 
 def _remove_stale(folder: Path, report: dict[str, Any]) -> None:

@@ -7,8 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from asc.data.recording import Recording
+from asc.evaluation.naming import Flat, flatten
 from asc.evaluation.predictions import Predictions
+from asc.evaluation.submission import save_submission
 from asc.files import atomic, write_csv, write_json
 
 FORMAT = 1
@@ -25,7 +29,9 @@ def clip_facts(predictions: Predictions, sources: Sequence[Recording]) -> Clips:
     }
 
 
-def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[Recording]) -> dict[str, Any] | None:
+def write_predictions(
+    folder: Path, predictions: Predictions, sources: Sequence[Recording], challenge_year: int | None = None
+) -> dict[str, Any] | None:
     """Write the predictions and what is known of their clips. Return their scores, unless no clip has a label."""
     # Reports read run folders without torch and matplotlib, which take seconds to import.
     from asc.evaluation.metrics import confusion, score
@@ -35,7 +41,7 @@ def write_predictions(folder: Path, predictions: Predictions, sources: Sequence[
     clips = ([name, *facts.values()] for name, facts in clip_facts(predictions, sources).items())
     write_csv(folder / "clips.csv", [["id", *CLIP_COLUMNS], *clips])
     if not predictions.labelled.any():
-        predictions.save_submission(folder / "submission.txt")
+        save_submission(folder / "submission.txt", predictions, challenge_year)
         return None
     with atomic(folder / "confusion.png") as partial:
         confusion_figure(confusion(predictions).numpy(), predictions.classes).savefig(
@@ -50,8 +56,19 @@ def finish(folder: Path, facts: dict[str, Any], metrics: dict[str, Any] | None) 
         write_json(folder / "metrics.json", metrics)
 
 
-def keep_as_latest(folder: Path) -> Path:
-    """Copy a run's model to a path that stays the same when the data changes. The run keeps its own."""
+def read_settings(folder: Path) -> dict[str, Any]:
+    return yaml.load((folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
+
+
+def is_trial(settings: Flat) -> bool:
+    """Lightning's fast_dev_run only checks that training runs, on a few batches."""
+    return bool(settings.get("trainer.fast_dev_run"))
+
+
+def keep_as_latest(folder: Path) -> Path | None:
+    """Copy a run's model to a path that stays the same when the data changes, unless it is a trial."""
+    if is_trial(flatten(read_settings(folder))):
+        return None
     path = folder.with_name(f"{file_name(read_json(folder / 'run.json')['name'])}-latest.pt")
     with atomic(path) as partial:
         shutil.copyfile(folder / "model.pt", partial)

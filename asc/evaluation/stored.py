@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from asc.errors import UserError
+from asc.evaluation.data_versions import version_facts, which_dataset
 from asc.evaluation.naming import Flat, system_settings
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.run_folder import CLIP_COLUMNS, FORMAT, Clips, has_results, read_json
+from asc.evaluation.run_folder import CLIP_COLUMNS, FORMAT, Clips, has_results, is_trial, read_json, read_settings
 from asc.files import digest, read_csv
 
 Fold = int | str  # a number, or "all"
@@ -58,29 +60,46 @@ class StoredRun:
 
 
 def find_runs(root: Path) -> tuple[list[StoredRun], list[str]]:
-    """The finished runs at any depth, one for each system, fold and seed, and notes on those left out."""
+    """The runs at any depth that count, and notes on those left out."""
     if not root.is_dir():
         raise UserError(f"{root} is not a folder. Set runs= to the output_dir of your training.")
-    read = [_read(folder) for folder in _run_folders(root, set())]
+    runs, notes = counting_runs(folders_beneath(root))
+    if not runs:
+        problem = f"{root} holds no finished run{' that counts' * bool(notes)}."
+        raise UserError(" ".join([problem, *notes, "Train first, or set runs= to the output_dir of your training."]))
+    return runs, notes
+
+
+def counting_runs(folders: Iterable[Path]) -> tuple[list[StoredRun], list[str]]:
+    """The finished runs on the current data, one for each system, fold and seed, and notes on those left out."""
+    read = [_read(folder) for folder in folders if is_run(folder)]
     finished = list(filter(None, read))
-    if not finished:
-        raise UserError(
-            f"{root} holds no finished run{f', only {len(read)} unfinished' * bool(read)}. "
-            "Train first, or set runs= to the output_dir of your training."
-        )
-    latest = _latest(finished)
-    notes = []
-    if unfinished := len(read) - len(finished):
-        notes.append(f"Unfinished runs skipped: {unfinished}. Repeating their command finishes them.")
-    if older := len(finished) - len(latest):
-        notes.append(f"Older runs skipped: {older}. Among equal settings, fold and seed, the latest request counts.")
+    real = [run for run in finished if not is_trial(run.settings)]
+    current = _on_current_data(real)
+    latest = _latest(current)
+    reasons = [
+        "Unfinished runs skipped: {}. Repeating their command finishes them.",
+        "Trial runs skipped: {}. With trainer.fast_dev_run a model learns from a few batches only.",
+        "Runs on older data skipped: {}. The data has changed since: repeat their commands to have them count.",
+        "Older runs skipped: {}. Among equal settings, fold and seed, the latest request counts.",
+    ]
+    steps: list[Sized] = [read, finished, real, current, latest]
+    counts = [len(before) - len(after) for before, after in pairwise(steps)]
+    notes = [reason.format(count) for reason, count in zip(reasons, counts, strict=True) if count]
     return sorted(latest, key=lambda run: (natural(run.fold), run.seed)), notes
 
 
-def superseded(root: Path) -> set[Path]:
-    """The folders of runs whose command was given again later, after a change of the data or the code."""
-    finished = list(filter(None, map(_read, _run_folders(root, set()))))
-    return {run.folder for run in finished} - {run.folder for run in _latest(finished)}
+def _on_current_data(runs: list[StoredRun]) -> list[StoredRun]:
+    """The run that was last asked for shows what its dataset is now. Those that contradict it are left out."""
+    known: dict[str, dict[str, Any]] = {}
+    current = []
+    for run in sorted(runs, key=lambda run: run.facts["requested"], reverse=True):
+        now = known.setdefault(which_dataset(run.settings), {})
+        own = version_facts(run.facts, run.fold, run.settings["data.validation"])
+        if all(now.get(name, value) == value for name, value in own.items()):
+            now.update(own)
+            current.append(run)
+    return current
 
 
 def _latest(runs: list[StoredRun]) -> list[StoredRun]:
@@ -93,16 +112,23 @@ def natural(value: object) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(value)))]
 
 
-def _run_folders(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Links are followed, once, so a folder of links can gather runs from several places."""
-    if folder.resolve() in seen:
-        return
-    seen.add(folder.resolve())
-    if (folder / "config.yaml").exists() and ((folder / "run.json").exists() or _RUN_NAME.search(folder.name)):
+def is_run(folder: Path) -> bool:
+    return (folder / "config.yaml").exists() and ((folder / "run.json").exists() or bool(_RUN_NAME.search(folder.name)))
+
+
+def folders_beneath(root: Path) -> Iterator[Path]:
+    """All but those that are hidden or inside a run. Links are followed, once, so they can gather runs from afar."""
+    waiting, seen = [root], set()
+    while waiting:
+        folder = waiting.pop()
+        status = folder.stat()
+        if (status.st_dev, status.st_ino) in seen:
+            continue
+        seen.add((status.st_dev, status.st_ino))
         yield folder
-        return
-    for name in sorted(entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != "."):
-        yield from _run_folders(folder / name, seen)
+        if not is_run(folder):
+            names = (entry.name for entry in os.scandir(folder) if entry.is_dir() and entry.name[0] != ".")
+            waiting += [folder / name for name in sorted(names, reverse=True)]
 
 
 def _read(folder: Path) -> StoredRun | None:
@@ -116,7 +142,7 @@ def _read(folder: Path) -> StoredRun | None:
             )
         if not has_results(folder):
             return None
-        settings = yaml.load((folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
+        settings = read_settings(folder)
         return StoredRun(folder, system_settings(settings), settings["data"]["fold"], settings["seed"], facts)
     except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
         raise UserError(

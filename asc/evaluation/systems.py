@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TypeVar
 
-from asc.evaluation.naming import SIZE, Flat, name_systems
+from asc.evaluation.naming import SIZE, Flat, as_typed, dataset_name, name_systems
 from asc.evaluation.stored import Fold, Result, StoredRun, natural
 from asc.files import digest
 
@@ -49,9 +48,8 @@ class System:
             for seed, own in grouped(self.results, lambda result: result.seed).items():
                 if lacking := [str(fold) for fold in self.folds if fold not in {result.fold for result in own}]:
                     flags.append(f"seed {seed} is missing folds: {', '.join(lacking)}")
-            for fact, what in (("source", "source code"), ("dataset", "dataset")):
-                if len({run.facts[fact] for run in self.runs}) > 1:
-                    flags.append(f"its runs differ in their {what}: repeat the sweep")
+            if len({run.facts["source"] for run in self.runs}) > 1:
+                flags.append("its runs differ in their source code: repeat the sweep")
         return flags
 
 
@@ -84,7 +82,7 @@ def gather(results: Sequence[tuple[StoredRun, Result]]) -> list[Cohort]:
             fitting.append(system)
         else:
             cohorts.append([system])
-    titles = [_title(cohort[0].settings) for cohort in cohorts]
+    titles = [_title(cohort) for cohort in cohorts]
     return [
         Cohort(
             title if titles.count(title) == 1 else f"{title}, version {titles[:number].count(title) + 1}",
@@ -99,17 +97,18 @@ def _alike(one: System, other: System) -> bool:
     audio = {result.fold: result.audio for result in one.results}
     return (
         all(one.settings.get(key) == other.settings.get(key) for key in ("data.validation", "data.decision_seconds"))
-        and {run.facts["dataset"] for run in one.runs} == {run.facts["dataset"] for run in other.runs}
+        and one.runs[0].facts["dataset"] == other.runs[0].facts["dataset"]
         and all(audio.get(result.fold, result.audio) == result.audio for result in other.results)
     )
 
 
-def dataset_name(name: str, root: str | None) -> str:
-    return Path(root).name if root and name == "demo" else name
-
-
-def _title(settings: Flat) -> str:
-    parts = [dataset_name(settings["data.name"], settings.get("data.root"))]
+def _title(systems: Sequence[System]) -> str:
+    settings = systems[0].settings
+    parts = [dataset_name(settings)]
+    for key in ("layout", "label", "groups"):
+        values = [system.settings.get(f"data.{key}") for system in systems]
+        if None not in values:
+            parts.append(f"{key}={as_typed(values[0])}")
     if settings.get("data.validation"):
         parts.append("validation")
     if seconds := settings.get("data.decision_seconds"):

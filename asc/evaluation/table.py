@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from asc.text import printable
+
 Entry = dict[str, Any]  # one of report.json's systems
 
 
@@ -18,7 +20,7 @@ def size_table(systems: Sequence[Entry], metric: str = "accuracy") -> list[list[
         cell = "no labels" if system["accuracy"] is None else f"{100 * system[metric]:.1f}"
         if metric == "accuracy" and system.get("n_seeds", 0) > 1:
             cell += f" ± {100 * system['std']:.1f}"
-        row = rows.setdefault(system["row"], [system["row"], *[""] * len(sizes)])
+        row = rows.setdefault(system["row"], [printable(system["row"]), *[""] * len(sizes)])
         row[1 + sizes.index(system["n_components"])] = cell + " *" * bool(system["flags"])
     return [
         ["System", *(f"K={size}" if size else "Other" if len(sizes) > 1 else "Accuracy" for size in sizes)],
@@ -35,7 +37,7 @@ def render_text(report: dict[str, Any]) -> str:
         lines += [f"{title}: accuracy in %, the mean over folds{spread}", *_aligned(size_table(systems)), ""]
         if any(abs(each["accuracy"] - each["macro_accuracy"]) >= 0.005 for each in systems if "macro_accuracy" in each):
             lines += ["With classes weighing the same (macro):", *_aligned(size_table(systems, "macro_accuracy")), ""]
-    return "\n".join([*lines, *footnotes(report["systems"]), *report["notes"]])
+    return "\n".join(map(printable, [*lines, *footnotes(report["systems"]), *report["notes"]]))
 
 
 def footnotes(systems: Sequence[Entry]) -> list[str]:

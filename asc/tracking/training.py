@@ -9,7 +9,7 @@ import wandb
 
 from asc.audio import open_audio
 from asc.data.recording import Recording
-from asc.evaluation.naming import flatten, front_end_name, system_settings
+from asc.evaluation.naming import flatten, front_end_name, root_name, system_settings
 from asc.evaluation.plots import dictionary_figure
 from asc.evaluation.predictions import Predictions
 from asc.files import digest
@@ -41,7 +41,7 @@ def flat_config(settings: dict[str, Any]) -> dict[str, Any]:
         "model": model["name"],
         "n_components": size,
         "features": front_end_name(settings["features"]["_target_"]) if "features" in settings else "several",
-        "dataset": Path(data["root"]).name if data["root"] else data["name"],
+        "dataset": root_name(data["root"]) or data["name"],
         "channels": data["channels"],
         "fold": data["fold"],
         **{key: value for key, value in rest.items() if not key.endswith("_target_")},

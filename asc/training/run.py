@@ -16,6 +16,9 @@ from lightning.pytorch.loggers import CSVLogger, WandbLogger
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
 from asc.evaluation import run_folder
+from asc.evaluation.data_versions import data_version
+from asc.evaluation.naming import flatten
+from asc.evaluation.submission import challenge_year
 from asc.files import digest, draft_folder, files_beneath, move_files, write_json, write_text
 from asc.models.saved import TrainedModel, save_models
 from asc.tracking.settings import Tracking
@@ -75,6 +78,7 @@ class Run:
     @_naming_a_full_gpu()
     def train(self) -> tuple[Path, bool]:
         """Return the run's folder, and whether it was trained now rather than found finished."""
+        requested = time.time()  # not when it ends: the data may change while it trains
         locks = self.output_dir / ".locks"
         locks.mkdir(parents=True, exist_ok=True)
         job = Job(
@@ -92,15 +96,17 @@ class Run:
             if run_folder.is_finished(folder):
                 stored = run_folder.read_json(folder / "run.json")
                 if stored["finished"] >= self.not_before:
-                    # Among runs with equal settings, reports take the one that was last asked for.
-                    write_json(draft / "run.json", {**stored, "requested": time.time()})
+                    # The run that was last asked for tells reports which data and code are current.
+                    write_json(draft / "run.json", {**stored, "requested": requested})
                     move_files(["run.json"], draft, folder)
                     return folder, False
-            self._fill(folder, draft, ensemble, job, facts)
+            self._fill(folder, draft, ensemble, job, {**facts, "requested": requested})
         return folder, True
 
     def _facts(self, ensemble: Ensemble) -> dict[str, Any]:
         train, test = ensemble.data[0].fingerprints
+        paths = (recording.path for recording in [*self.split.train, *self.split.test])
+        contents = dict(zip(paths, ensemble.data[0].contents, strict=True))
         return {
             "name": self.settings["model"]["name"],
             "fold": self.settings["data"]["fold"],
@@ -110,6 +116,8 @@ class Run:
             "n_train": len(self.split.train),
             "stereo_files": ensemble.data[0].has_stereo,
             "dataset": digest([(recording.id, recording.label) for recording in self.dataset.recordings]),
+            "data_version": data_version(self.dataset, self.split, contents),
+            "challenge_year": challenge_year(flatten(self.settings), self.dataset.recordings),
             "train": train,
             "test": test,
             "source": ensemble.source,
@@ -139,18 +147,19 @@ class Run:
                 models = calibrated(models, ensemble, job)
             save_models(models, draft / DRAFT_MODEL)
             with job.stage("scoring"):
-                metrics = self._score(draft, ensemble, models) if self.split.test else None
+                metrics = self._score(draft, ensemble, models, facts) if self.split.test else None
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
-            now = time.time()
-            run_folder.finish(draft, {**facts, "seconds": seconds, "finished": now, "requested": now}, metrics)
+            run_folder.finish(draft, {**facts, "seconds": seconds, "finished": time.time()}, metrics)
             _move_in(draft, folder)
             if self.tracking:
                 log_results(tracked, self.tracking, folder, models[0], self.split.test, metrics)
 
-    def _score(self, folder: Path, ensemble: Ensemble, models: list[TrainedModel]) -> dict[str, Any] | None:
+    def _score(
+        self, folder: Path, ensemble: Ensemble, models: list[TrainedModel], facts: dict[str, Any]
+    ) -> dict[str, Any] | None:
         predictions, sources, own = ensemble.test(models)
         if len(models) > 1:
             for model, each in zip(models, own, strict=True):
                 each.save(folder / "members" / f"{model.name}.csv")
-        return run_folder.write_predictions(folder, predictions, sources)
+        return run_folder.write_predictions(folder, predictions, sources, facts["challenge_year"])

@@ -65,7 +65,13 @@ def test_runs_that_do_not_line_up_are_not_fused(add_run, made_up, evaluate, refu
     assert "cannot be fused" in refusal("fuse=[a,b]")
 
 
-@pytest.mark.parametrize("difference", [{"dataset": "e"}, {"test": "bytes"}, {"settings": {"data.validation": True}}])
+ELSEWHERE = {"settings": {"data.root": "/other"}}
+
+
+@pytest.mark.parametrize(
+    "difference",
+    [{"dataset": "e", **ELSEWHERE}, {"test": "bytes", **ELSEWHERE}, {"settings": {"data.validation": True}}],
+)
 def test_other_data_and_validation_runs_stand_apart(add_run, evaluate, refusal, difference):
     add_run("a")
     add_run("b")
@@ -75,14 +81,6 @@ def test_other_data_and_validation_runs_stand_apart(add_run, evaluate, refusal, 
     assert all("c" not in (pair["a"], pair["b"]) for pair in report["comparisons"])
     assert len({dataset["name"] for dataset in report["datasets"]}) == 2
     assert "same clips" in refusal("fuse=[a,c]")
-
-
-def test_seeds_are_not_fused_across_a_change_of_the_dataset(add_run, evaluate):
-    add_run(seed=0)
-    add_run(seed=1, dataset="changed")
-    report = evaluate()
-    assert not fusions(report)
-    assert "dataset changed" in report["notes"][0]
 
 
 def test_members_are_chosen_by_model_name_or_settings(add_run, evaluate, refusal, tmp_path):

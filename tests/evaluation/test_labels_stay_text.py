@@ -20,6 +20,32 @@ def write(folder, predictions):
     return write_predictions(folder, predictions, [Recording(name, Path(name), None, name) for name in predictions.ids])
 
 
+CONTROLS = ["a\x1b[2Jb", "c\td", "e\nf", "g\x9bh"]
+SPELLED = ["a\\x1b[2Jb", "c\\td", "e\\nf", "g\\x9bh"]
+
+
+def test_control_characters_are_spelled_out_in_a_summary(train, write_tones, tmp_path):
+    root = write_tones(tmp_path / "tones", dict.fromkeys(CONTROLS[:3], 2))
+    printed = train(f"data.root={root}", "model=nmf", "features=mel", "model.n_components=4").out
+    assert printed.replace("\n", "").isprintable()
+    assert all(label in next(line for line in printed.split("\n") if "Weakest" in line) for label in SPELLED[:3])
+
+
+def test_control_characters_are_spelled_out_in_a_report(add_run, made_up, evaluate, tmp_path, capsys):
+    for model in CONTROLS[:2]:
+        add_run(model, predictions=made_up(classes=CONTROLS), settings={"data.root": f"/{CONTROLS[2]}"})
+    assert evaluate()["systems"][CONTROLS[0]]["classes"] == CONTROLS
+    printed, page = capsys.readouterr().out, (tmp_path / "report/report.html").read_bytes().decode()
+    assert (printed + page).replace("\n", "").isprintable()
+    assert all(text in printed for text in SPELLED[:3])
+    assert all(f"<th>{text}</th>" in page for text in SPELLED)
+
+
+def test_a_submission_keeps_one_line_for_a_clip(tmp_path, made_up):
+    write(tmp_path, replace(made_up(classes=CONTROLS, n_clips=4, skill=99), labels=[None] * 4))
+    assert [line.split("\t")[1] for line in (tmp_path / "submission.txt").read_text().splitlines()] == SPELLED
+
+
 @pytest.mark.filterwarnings("error")
 def test_in_a_runs_files(tmp_path, made_up):
     predictions = made_up(classes=LABELS)

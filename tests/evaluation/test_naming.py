@@ -21,12 +21,22 @@ def test_a_name_holds_only_what_tells_systems_apart():
     )
     assert names({"model.hidden": [8, 4]}, {"model.hidden": []}) == ["nmf hidden=[8,4]", "nmf hidden=[]"]
     assert names({"data.root": "/a/birds"}, {"data.root": "/a/cars"}) == ["nmf birds", "nmf cars"]
+    assert names({"data.root": "/a/x"}, {"data.root": ["/a/x", "/b/y.csv"]}) == ["nmf x", "nmf x+y.csv"]
+    assert names({}, {"data.label": "species"}) == ["nmf", "nmf label=species"]
+
+
+def test_a_report_names_its_sources_and_what_was_overruled(add_run, evaluate, tmp_path):
+    sources = {"data.root": ["/a/birds", "/b/more.csv"], "data._target_": "asc.data.sources.demo"}
+    add_run(settings=sources)
+    add_run(settings={**sources, "data.label": "species"}, dataset="other labels")
+    assert [each["name"] for each in evaluate()["datasets"]] == ["birds+more.csv", "birds+more.csv, label=species"]
+    assert "demo" not in (tmp_path / "report/report.html").read_text()
 
 
 CHOICES = {
     "model.name": ["nmf", "dnn_m"],
     "model.n_components": [16, 32],
-    "data.root": [None, "/a/x", "/b/x", "/a/stereo"],
+    "data.root": [None, "/a/x", "/b/x", "/a/stereo", ("/a/x", "/a/y"), ("/b/x", "/b/y")],
     "data.channels": ["mono", "stereo"],
     "model.rate": [1, 2],
     "optimiser.rate": [1, 2],

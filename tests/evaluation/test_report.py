@@ -84,12 +84,9 @@ def test_gaps_and_changes_are_flagged(add_run, evaluate):
     add_run("tnmf", 2)
     for fold, seed in [(1, 0), (2, 0), (1, 1)]:
         add_run("dnn_m", fold, seed)
-    add_run("svm", 1, dataset="old")
-    add_run("svm", 2)
     systems = evaluate()["systems"]
     assert (systems["nmf"]["flags"], systems["nmf"]["missing_folds"]) == (["missing folds: 2"], [2])
     assert "source code" in systems["tnmf"]["flags"][0]
-    assert "dataset" in systems["svm"]["flags"][0]
     assert (systems["dnn_m"]["flags"], systems["dnn_m"]["n_seeds"]) == (["seed 1 is missing folds: 2"], 1)
 
 
