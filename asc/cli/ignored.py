@@ -12,7 +12,7 @@ AUGMENTATION = "level_db equaliser_db shift_bands"
 AUDIO_ONLY = "sample_rate hop normalise n_bands lowest bins_per_octave filter_scale"
 DESCENT_ONLY = (
     "max_epochs min_epochs max_steps min_steps max_time limit_train_batches overfit_batches accumulate_grad_batches "
-    "precision gradient_clip_algorithm"
+    "precision gradient_clip_val gradient_clip_algorithm"
 )
 OTHER_LOOPS = (
     "limit_val_batches limit_test_batches limit_predict_batches val_check_interval check_val_every_n_epoch "
@@ -35,8 +35,6 @@ def without_effect(member: Member, trainer: dict[str, Any]) -> dict[str, str]:
         reasons |= dict.fromkeys(LENGTH_KEYS, "trainer.max_epochs replaces the epochs of every stage")
     if type(recipe) in (NMFRecipe, SVMRecipe):
         add("trainer", DESCENT_ONLY, f"{member.name} does not train by gradient descent")
-    if type(recipe) is SVMRecipe:  # with NMF, Lightning refuses it
-        add("trainer", "gradient_clip_val", f"{member.name} does not train by gradient descent")
     if extractor.frame_seconds is not None and type(extractor.front_end).__module__.startswith("asc."):
         add("features", AUDIO_ONLY, "a .npy spectrogram brings its own bands, frames and level")
     if isinstance(recipe, NMFRecipe) and recipe.solver == "exact":

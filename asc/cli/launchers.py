@@ -1,5 +1,6 @@
 """Keeps a sweep going when a launcher loses a job. Hydra's launchers raise there, and drop all other results."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from multiprocessing import TimeoutError as WorkerTimeout
@@ -16,6 +17,8 @@ from asc.cli.hydra_app import print_failure
 from asc.errors import UserError
 
 RESUME = "Repeat the command, and the finished runs are kept."
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -45,7 +48,7 @@ def _submitit_results(usual: Callable[[Any], list[JobReturn]]) -> Callable[[Any]
                 return returned
             why = "ran out of time. Raise hydra.launcher.timeout_min"
         except UncompletedJobError:
-            why = f"ended without a result ({job.state}). It may need more hydra.launcher.timeout_min or mem_gb"
+            why = f"ended without a result (state: {job.state}). It may need more hydra.launcher.timeout_min or mem_gb"
         return [_lost(job.submission().args[0], f"Job {job.job_id} {why}. Its output is in {job.paths.folder}.")]
 
     return results
@@ -81,6 +84,8 @@ def _joblib_parallel(**settings: Any) -> Callable[[Iterable[Any]], list[JobRetur
                     killed = "Its process was killed, even when it ran alone. It may need more memory."
                     late = "It ran out of time. Raise hydra.launcher.timeout."
                     results.append(_lost(overrides, late if isinstance(error, WorkerTimeout) else killed))
+                else:
+                    log.warning("A worker was killed or ran out of time. The jobs that this interrupted run again.")
                 alone = not alone
         return results
 

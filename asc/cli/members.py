@@ -30,7 +30,7 @@ def build_members(
         restore_defaults(config, idle)
         members, settings, _ = _build(config, given - idle.keys())
     settings["trainer"] = obeying_trainer(config["trainer"], given - idle.keys() - absent.keys())
-    return members, settings, {key: why for key in typed if (why := (absent | idle).get(key))}
+    return members, settings, {key: why for key in typed if (why := (idle | absent).get(key))}
 
 
 def _build(config: dict[str, Any], given: set[str]) -> tuple[list[Member], dict[str, Any], dict[str, str]]:

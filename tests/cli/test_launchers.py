@@ -95,6 +95,7 @@ def test_joblib_names_the_job_whose_worker_is_killed(train, jobs):
     done = jobs({1: signal.SIGKILL})
     result = train("-m", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "seed=range(4)")
     assert (result.status, done()) == (1, [0, 2, 3])
+    assert result.err.count("run again") == 1
     assert ["seed=1: " in line for line in failed(result)] == [True]
 
 

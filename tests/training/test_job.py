@@ -42,7 +42,8 @@ def test_a_terminated_job_does_not_exit_as_a_success(train, small, monkeypatch):
         ("trainer.max_steps=many", "max_steps=many"),
         ("trainer.max_time=soon", "DD:HH:MM:SS"),
         ("trainer.max_steps=0", "no step"),
-        ("trainer.gradient_clip_val=1 model=nmf", "gradient_clip_val=1"),
+        ("trainer.limit_train_batches=0.1", "limit_train_batches=0.1"),
+        ("trainer.min_epochs=4", "from 0 to 3"),
     ],
 )
 def test_a_trainer_setting_that_cannot_work_gets_one_message(train, small, arguments, message):
