@@ -16,6 +16,7 @@ from asc.audio.parts import split
 from asc.audio.sndfile import open_with_sndfile, read_blocks
 from asc.audio.stream import BLOCK_VALUES, Stream, joined, sample_range
 from asc.errors import UserError
+from asc.text import printable
 
 log = logging.getLogger("asc.audio")
 
@@ -147,6 +148,7 @@ class _Stretch:
             else:
                 ended = True
         if note := recording.note(ended):
+            note = printable(note)
             self.notes.append(note)
             if (path, recording.modified) not in _logged:
                 _logged.add((path, recording.modified))

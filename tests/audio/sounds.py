@@ -25,7 +25,7 @@ def encode(path, samples, codec=None, rate=RATE, *, title=None, video_seconds=0,
     with av.open(str(path), "w", options=options) as container:
         container.metadata.update({"title": title} if title else {})
         track = container.add_stream(codec or CODECS[path.suffix], rate=rate, layout=layout)
-        track.bit_rate = 64000 * len(samples)
+        track.codec_context.bit_rate = 64000 * len(samples)
         packets = []
         if video_seconds:
             video = container.add_stream("libvpx" if path.suffix == ".webm" else "mpeg4", rate=5, width=16, height=16)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from asc.audio.parts.tags import before_tag, without_end_tags
 from asc.audio.parts.view import SEARCH_BYTES, Part, View
 
@@ -12,10 +14,12 @@ STRAY_BYTES = 512  # so few after the stated end are padding, not sound
 TAIL_BYTES = 1 << 23  # how far from the end trailing chunks are looked for: they may hold a picture
 MOST_CHUNKS = 10_000
 # Chunks that programs put after the sound.
-_METADATA = re.compile(
-    rb"LIST|bext|id3 |ID3 |iXML|axml|cue |smpl|inst|acid|cart|guan|wamd|_PMX|JUNK|PAD |FLLR|PEAK|levl|DISP|afsp|umid"
-    rb"|minf|regn|COMM|COMT|MARK|INST|NAME|AUTH|ANNO|APPL|\(c\) |list|junk|pakt|info|free"
+_METADATA = frozenset(
+    b"LIST|bext|id3 |ID3 |iXML|axml|cue |smpl|inst|acid|cart|guan|wamd|_PMX|JUNK|PAD |FLLR|PEAK|levl|DISP|afsp|umid"
+    b"|minf|regn|COMM|COMT|MARK|INST|NAME|AUTH|ANNO|APPL|(c) |list|junk|pakt|info|free".split(b"|")
 )
+_BEGINS_NAME = np.zeros(1 << 16, bool)  # by a name's first two bytes: a regular expression searches ten times slower
+_BEGINS_NAME[[int.from_bytes(name[:2], "little") for name in _METADATA]] = True
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ def measure(view: View, reach: int) -> Part:
         return Part(0, end, stated_share=1)
     # Programs that write to a pipe state nothing, or about 2 or 4 GB.
     unknown = stated <= 8 or stated >> 62 or any(-(1 << 24) <= stated - top <= 1 << 12 for top in (1 << 31, 1 << 32))
+    if unknown and head.startswith(b"RIFF") and view.size - start == found < stated:
+        return Part(0, end)  # libsndfile reads such a file to its end
     size = min(max(0, found) + layout.counted, (1 << 8 * width) - 1)
     patches = [(field, size.to_bytes(width, layout.order))]
     if head.startswith(b"FORM"):  # FFmpeg also heeds the size of a whole AIFF
@@ -113,14 +119,16 @@ def _next_header(view: View, head: bytes, start: int, reach: int) -> int:
 def _start_of_chunks(view: View, layout: Layout, start: int) -> int:
     """Where the metadata at the end begins. Sound may spell a chunk's name, but not also the size that fits."""
     base = max(start, view.size - TAIL_BYTES)
-    places = (base + match.start() for match in _METADATA.finditer(view.at(base, TAIL_BYTES)))
+    tail = view.at(base, TAIL_BYTES)
+    pairs = np.ndarray(max(0, len(tail) - 1), "<u2", tail, strides=(1,))
+    places = (base + at for at in np.flatnonzero(_BEGINS_NAME[pairs]).tolist() if tail[at : at + 4] in _METADATA)
     return next((place for place in places if _end_of_chunks(view, layout, place) == view.size > place + 7), view.size)
 
 
 def _holds_no_sound(view: View, start: int, end: int) -> bool:
     """Whether these bytes are a few strays, metadata that is cut off, or padding."""
     head = view.at(start, 9).removeprefix(b"\0")
-    if end - start < STRAY_BYTES or _METADATA.match(head):
+    if end - start < STRAY_BYTES or head[:4] in _METADATA:
         return True
     places = range(start, end, SEARCH_BYTES)
     return not any(view.at(place, min(SEARCH_BYTES, end - place)).strip(b"\0") for place in places)
