@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import gc
 import platform
+import sys
 import threading
 from functools import cache
 
@@ -20,9 +21,15 @@ def tune_process() -> None:
     tqdm.set_lock(threading.RLock())  # its usual lock is a semaphore, which a stopped worker leaks with a warning
     # Importing Lightning makes a million objects. Searching them for garbage, then and at exit, took a third of it.
     gc.set_threshold(200_000, 20, 50)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if platform.libc_ver()[0] == "glibc":
         # glibc hands each freed tensor back to the system, and the next step then pays for its pages again.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def _skip_last_collection() -> None:
+    # Training makes torch import Triton, which since 3.9 prints a report of leaks unless its objects are collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
