@@ -107,10 +107,12 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
 def read_csv(path: Path) -> list[list[str]]:
     """The rows of a file from `write_csv`."""
     with path.open(encoding="utf-8-sig", newline="") as stream:
-        return [
-            [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row]
-            for row in csv.reader(stream)
-        ]
+        return [list(map(unguarded, row)) for row in csv.reader(stream)]
+
+
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that `print_csv` gave it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def digest(*values: object) -> str:

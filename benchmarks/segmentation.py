@@ -11,7 +11,7 @@ import yaml
 
 import asc
 from asc.cli.build import choose_split, open_dataset
-from asc.inference.timeline import agreement
+from asc.inference.reference import agreement
 from benchmarks.harness import CACHE
 
 MOST_CLIPS = 250

@@ -10,6 +10,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from asc.data.choices import Choices
 from asc.data.folds import validation_split
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError, check_choice, check_range
@@ -17,6 +18,7 @@ from asc.files import typed_path
 from asc.tracking.settings import Tracking
 
 SPLIT_KEYS = ("name", "root", "fold", "channels", "frame_seconds", "decision_seconds", "validation")
+CHOICE_KEYS = ("layout", "groups", "label")
 
 
 def primitives(config: DictConfig) -> Any:
@@ -72,8 +74,21 @@ def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
 def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
     if "_target_" not in data:
         raise UserError("This data= option names no dataset: it only holds keys that others share. Choose another.")
-    root = None if data["root"] is None else as_path(data["root"])
-    return build("data", data, SPLIT_KEYS, root=root, cache_dir=cache_dir)
+    root, parameters = absolute_root(data["root"]), parameters_of(data)
+    # A dataset of the user's own may have parameters of these names.
+    choices = Choices.typed(*(None if key in parameters else data.get(key) for key in CHOICE_KEYS))
+    if "choices" not in parameters:
+        choices.check_unused(f"data={data['name']}")
+        if isinstance(root, list):
+            raise UserError(f"data={data['name']} takes one folder in data.root, not a list.")
+    paths = list(map(Path, root)) if isinstance(root, list) else root and Path(root)
+    return build("data", data, (*SPLIT_KEYS, *CHOICE_KEYS), root=paths, cache_dir=cache_dir, choices=choices)
+
+
+def recorded(data: dict[str, Any]) -> dict[str, Any]:
+    """The data's settings as a run stores them. A choice that was not made leaves no key."""
+    kept = {key: value for key, value in data.items() if key not in CHOICE_KEYS or value not in (None, "auto")}
+    return {**kept, "root": absolute_root(data["root"])}
 
 
 def check_decision_seconds(data: dict[str, Any]) -> None:

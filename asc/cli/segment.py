@@ -17,9 +17,10 @@ from asc.cli.using import (
     save_picture,
     split_paths,
 )
+from asc.data.labels.annotation import SILENCE, UNKNOWN
 from asc.errors import UserError
 from asc.files import typed_path
-from asc.inference.timeline import SILENCE, UNKNOWN, Agreement, Segment, Settings, agreement
+from asc.inference.timeline import Segment, Settings
 from asc.text import printable
 
 SETTINGS = {
@@ -46,8 +47,9 @@ def main(arguments: list[str]) -> None:
         "--reference",
         type=typed_path,
         metavar="FILE",
-        help="score it by Audacity labels, a timeline's CSV or a manifest",
+        help="score it by a label file: Audacity, Raven, Praat, Label Studio, a timeline or a manifest",
     )
+    parser.add_argument("--label", metavar="NAME", help="the reference's column or tier, where it has several")
     for name, default in asdict(Settings()).items():
         unit, purpose = SETTINGS[name]
         flag = f"--{name.replace('_', '-')}"
@@ -65,13 +67,13 @@ def main(arguments: list[str]) -> None:
 
     from asc.inference.reference import fitted, read_reference
 
-    reference = read_reference(options.reference, recording) if options.reference else []
+    reference = read_reference(options.reference, recording, options.label) if options.reference else []
     predictor = load(models)
     segments = predictor.segment(recording, **asdict(settings))
     with opened(options.output) as stream:
-        _print(segments, form, stream)
+        _print(segments, predictor.classes, form, stream)
     if reference:
-        reference = fitted(options.reference, reference, segments[-1].offset, predictor.classes)
+        reference = fitted(options.reference, reference, segments[-1].offset)
         # The scores must not end up among rows that a program reads.
         _print_scores(
             segments, reference, predictor.classes, sys.stdout if options.output or form == "table" else sys.stderr
@@ -82,9 +84,11 @@ def main(arguments: list[str]) -> None:
         save_picture(timeline_figure(path_text(Path(recording.name)), segments, reference), options.picture)
 
 
-def _print(segments: list[Segment], form: str, stream: TextIO) -> None:
+def _print(segments: list[Segment], classes: list[str], form: str, stream: TextIO) -> None:
     if form == "audacity":
-        stream.writelines(f"{onset:.6f}\t{offset:.6f}\t{printable(label)}\n" for onset, offset, label, _ in segments)
+        from asc.data.labels.audacity import audacity_lines
+
+        stream.writelines(audacity_lines((each[:3] for each in segments), classes))
     else:
         print_records(Segment._fields, segments, form, stream)
 
@@ -92,8 +96,14 @@ def _print(segments: list[Segment], form: str, stream: TextIO) -> None:
 def _print_scores(
     segments: list[Segment], reference: list[tuple[float, float, str]], classes: list[str], stream: TextIO
 ) -> None:
+    from asc.inference.reference import Agreement, agreement
+
     accuracy, rows = agreement(segments, reference)
-    print(f"\nAccuracy by duration: {accuracy:.1%} of {sum(row.seconds for row in rows):.1f} labelled s", file=stream)
+    labelled = sum(row.seconds for row in rows)
+    print(f"\nAccuracy by duration: {accuracy:.1%} of {labelled:.1f} labelled s", file=stream)
+    if (unlabelled := segments[-1].offset - labelled) >= 0.05:
+        false_alarms = sum(row.false_alarms for row in rows)
+        print(f"False alarms: {false_alarms:.1f} s of {unlabelled:.1f} unlabelled s", file=stream)
     print_table(Agreement._fields, [["-" if cell is None else cell for cell in row] for row in rows], stream)
     if foreign := sorted({label for *_, label in reference} - {*classes, SILENCE, UNKNOWN}):
         print(

@@ -6,27 +6,36 @@ from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
-from asc.data.annotations import check_spelling
-from asc.data.folds import with_folds
-from asc.data.groups import join_groups
+from asc.data.classes import check_labels
+from asc.data.labels.columns import plain
+from asc.data.labels.event_lists import EVENT
+from asc.data.labels.tables import DELIMITERS, split_cells
+from asc.data.labels.text_files import read_lines, trim
 from asc.data.paths import check_present, locate
 from asc.data.recording import Dataset, Recording, Split
-from asc.data.tables import DELIMITERS, column_name, read_lines, split_cells, trim
 from asc.errors import UserError, listing
 
 SETUP = "evaluation_setup"
 _LIST = re.compile(r"(?:fold(\d+)_)?(train|test|evaluate)\.(?:txt|csv)")
-_COLUMNS = ("filename", "scene_label", "identifier", "source_label")
+_NAME_THE_LISTS = "name those of one fold, as in data.root=[fold1_train.txt,fold1_evaluate.txt]"
+_COLUMNS = ("filename", "scenelabel", "identifier", "sourcelabel")
 _TUT_NAME = re.compile(r"(?:.*/)?([^/]+)_\d+_\d+\.\w+")  # recording_start_end
 _TAU_NAME = re.compile(r"(?:.*/)?[^-/]+-([^-/]+)-(\d+)-\d+(?:-\d+)?-([a-z]\w*)\.\w+")  # scene-city-location-clip-device
 
 
 def read_dcase(root: Path) -> Dataset:
-    """The folds as published. An evaluation set has one fold, with nothing to train on."""
+    """The folds as listed, if any are. An evaluation set has one fold, with nothing to train on."""
     lists: dict[int, dict[str, Path]] = {}
+    others = []
     for path in sorted((root / SETUP).iterdir()):
         if match := _LIST.fullmatch(path.name):
             lists.setdefault(int(match[1] or 1), {})[match[2]] = path
+        elif _LIST.search(path.name):
+            others.append(path)
+    if others and not lists:  # their split would be lost
+        raise UserError(
+            f"{root / SETUP} has no fold1_train.txt. Rename its lists, or {_NAME_THE_LISTS}:{listing(others)}"
+        )
     catalogue = _Catalogue(root)
     for meta in filter(Path.is_file, (root / "meta.txt", root / "meta.csv")):
         catalogue.read(meta)
@@ -34,7 +43,7 @@ def read_dcase(root: Path) -> Dataset:
     recordings = catalogue.recordings()
     if not recordings:
         raise UserError(f"{root / SETUP} lists no recordings. It needs fold1_train.txt and fold1_evaluate.txt.")
-    check_spelling("labels", (recording.label or "" for recording in recordings.values()), root)
+    check_labels((recording.label for recording in recordings.values()), root)
     check_present((recording.path for recording in recordings.values()), root)
     folds = {}
     for fold, parts in ids.items():
@@ -45,7 +54,6 @@ def read_dcase(root: Path) -> Dataset:
         check_fold(folds[fold], f"Fold {fold} of {root}")
     if not folds:
         check_fold(Split(list(recordings.values()), []), str(root))
-        return with_folds(join_groups(list(recordings.values())))
     return Dataset(list(recordings.values()), folds)
 
 
@@ -93,14 +101,16 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Cells in the order of _COLUMNS. The TAU lists have a header, and the TUT lists have none."""
     lines = read_lines(path)
     first = next(filter(trim, lines), "")
+    if EVENT.search("\n".join(lines[:100])):
+        raise UserError(f"{path} lists events with their times, not scenes. To use such lists, {_NAME_THE_LISTS}.")
     rows = split_cells(path, lines, next((mark for mark in DELIMITERS if mark in first), "\t"))
     top = list(islice(rows, 1))
     header = top[0][1] if top else []
-    names = [column_name(cell).replace(" ", "_") for cell in header]
+    names = list(map(plain, header))
     if _COLUMNS[0] not in names:
         header, names, rows = [], list(_COLUMNS), chain(top, rows)
     elif _COLUMNS[1] not in names and (unknown := set(names) - {"", *_COLUMNS}):  # its labels would be dropped
-        raise UserError(f"{path} has a column {min(unknown)!r} and none named {_COLUMNS[1]}. Rename or remove it.")
+        raise UserError(f"{path} has a column {min(unknown)!r} and none named scene_label. Rename or remove it.")
     pick = itemgetter(*(names.index(column) if column in names else -1 for column in _COLUMNS))
     empty = [""] * len(names)
     return ((line, list(pick(cells + empty))) for line, cells in rows if cells != header)

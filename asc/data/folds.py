@@ -10,7 +10,10 @@ from asc.files import digest
 
 MADE_FOLDS = 5
 VALIDATION_SHARE = 0.2
-_WHAT_A_GROUP_IS = "A group is a file with its copies, a subfolder of a class, or a value of a manifest's group column."
+_WHAT_A_GROUP_IS = (
+    "A group is a file with its copies, the parts of one recording (rec01_000.wav, rec01_001.wav), a subfolder of a "
+    "class, or a value of a manifest's group column; data.groups=files makes each file one."
+)
 
 Groups = Mapping[str, Counter[str]]  # each group's number of recordings by class
 

@@ -1,80 +1,80 @@
-"""Recognising how a dataset lies on disk."""
+"""Reading the sources that `data.root` names."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 from asc.audio import is_recording
-from asc.data.audacity import is_annotated, read_annotated
-from asc.data.dcase import SETUP, read_dcase
-from asc.data.folders import read_class_folders
-from asc.data.freesound import ESC50_TABLE, URBANSOUND_TABLE, read_esc50, read_urbansound
-from asc.data.manifest import REQUIRED, read_manifest_dataset
-from asc.data.paths import find_recordings, subfolders
-from asc.data.recording import Dataset
-from asc.data.tables import find_header, read_lines
+from asc.data.assembly import assemble
+from asc.data.choices import RECOGNISE, Choices
+from asc.data.discovery.collection import LAYOUTS, collect
+from asc.data.discovery.source import DECLARED, Source, prefixes_of
+from asc.data.paths import Inventory, visible_entries
+from asc.data.published_layouts import PUBLISHED, published_clips, read_published
+from asc.data.recording import Dataset, Understood
 from asc.errors import UserError, listing
 
 ARCHIVES = "asc-archives"  # where downloads wait, beside the datasets unpacked from them
-_LAYOUTS = (
-    "a folder per class; a manifest with the columns path and label, or its folder if it is named meta.csv; "
-    "recordings with Audacity label files; or the folder of a DCASE, ESC-50 or UrbanSound8K dataset"
-)
-_READER_BY_MARK: dict[str, Callable[[Path], Dataset]] = {
-    SETUP: read_dcase,
-    ESC50_TABLE: read_esc50,
-    URBANSOUND_TABLE: read_urbansound,
-    "meta.csv": lambda root: read_manifest_dataset(root / "meta.csv"),
-    "meta.tsv": lambda root: read_manifest_dataset(root / "meta.tsv"),
-}
 
 
-def read_dataset(root: Path) -> Dataset:
-    """The dataset in a folder, or in a manifest file."""
-    root = root.absolute()
+def read_dataset(
+    root: Path | Sequence[Path], choices: Choices = RECOGNISE, cache_dir: Path | None = None, trusted: bool = False
+) -> Dataset:
+    """The dataset in one or more folders and label files. A `trusted` one in a published layout is taken as it is."""
     try:
-        if root.is_dir():
-            return _read_folder(unwrap(root))
-        if not root.exists() or is_recording(root):
-            problem = "is a single recording" if root.exists() else "does not exist"
-            raise UserError(f"{root} {problem}. Set data.root to one of: {_LAYOUTS}.")
-        return read_manifest_dataset(root)
+        roots = sorted({_checked(each.absolute()) for each in ([root] if isinstance(root, Path) else root)})
+        marks = {each: mark for each in roots if choices.layout == "auto" and (mark := mark_of(each)) in PUBLISHED}
+        if len(roots) == len(marks) == 1:
+            return read_published(*marks.popitem(), choices, cache_dir, trusted)
+        understood, prefixes = Understood(), prefixes_of(roots)
+        clips = [clip for each in marks for clip in published_clips(each, marks[each], prefixes[each], understood)]
+        passed_over = [*roots, *filter(None, [cache_dir])]
+        sources = [
+            Source(each, prefixes[each], _inventory(each, passed_over, choices)) for each in roots if each not in marks
+        ]
+        clips += collect(sources, choices, understood)
+        return assemble(clips, " with ".join(map(str, roots)), choices, cache_dir, understood)
     except OSError as error:
+        if not error.filename or (cache_dir and Path(error.filename).is_relative_to(cache_dir)):
+            raise
         raise UserError(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from error
 
 
 def mark_of(folder: Path) -> str | None:
     """The list by which a folder's layout is known, if it has one."""
-    return next((mark for mark in _READER_BY_MARK if (folder / mark).exists()), None)
+    return next((mark for mark in (*PUBLISHED, *DECLARED) if (folder / mark).exists()), None)
 
 
 def unwrap(root: Path) -> Path:
     """The dataset's own folder, where unpacking an archive has put it one level down."""
-    if mark_of(root):
+    if not root.is_dir() or mark_of(root):
         return root
-    folders = [folder for folder in subfolders(root) if folder.name != ARCHIVES]
-    return folders[0] if len(folders) == 1 and mark_of(folders[0]) else root
+    entries = [entry for entry in visible_entries(root) if entry.name != ARCHIVES]
+    folders = [Path(entry) for entry in entries if entry.is_dir()]
+    if len(folders) != 1 or not mark_of(folders[0]):
+        return root
+    return root if any(entry.is_file() and is_recording(Path(entry)) for entry in entries) else folders[0]
 
 
-def _read_folder(root: Path) -> Dataset:
-    if mark := mark_of(root):
-        return _READER_BY_MARK[mark](root)
-    # Taking folder names for classes, where a list says otherwise, would train on wrong labels in silence.
-    tables = [path for path in sorted(root.glob("[!.]*.[cCtT][sS][vV]")) if _is_manifest(path)]
-    if lists := [*tables, *filter(mark_of, subfolders(root))]:
+def _checked(root: Path) -> Path:
+    if not root.exists() or (not root.is_dir() and is_recording(root)):
+        problem = "is a single recording" if root.exists() else "does not exist"
+        raise UserError(f"{root} {problem}. Set data.root to one of: {LAYOUTS}.")
+    return unwrap(root)
+
+
+def _inventory(root: Path, passed_over: Sequence[Path], choices: Choices) -> Inventory | None:
+    if not root.is_dir():
+        return None
+    inventory = Inventory(root, passed_over)
+    inner = {
+        root / name.partition(f"/{mark}")[0]
+        for name in inventory.others
+        for mark in PUBLISHED
+        if f"/{mark}/" in f"{name}/"
+    }
+    if inner and choices.layout == "auto" and mark_of(root) is None:
         raise UserError(
-            f"{root} holds a manifest or a dataset of its own. Set data.root to the one that you mean, "
-            f"or move it away to have the folders read as classes:{listing(lists)}"
+            f"{root} holds a dataset of its own. Set data.root to it, or to a list of all the folders that you "
+            f"mean:{listing(sorted(inner))}"
         )
-    files = find_recordings(root)
-    if files and is_annotated(files):
-        return read_annotated(root, files)
-    if any("/" in name for name in files):
-        return read_class_folders(root, files)
-    raise UserError(f"{root} holds no {'labels' if files else 'recordings'}. Set data.root to one of: {_LAYOUTS}.")
-
-
-def _is_manifest(path: Path) -> bool:
-    with suppress(UserError):
-        return find_header(read_lines(path), REQUIRED) is not None
-    return False
+    return inventory

@@ -1,6 +1,5 @@
 """The sources of mixtures, as recordings whose label is their kind: speech, music or background."""
 
-import math
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,14 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from asc.audio import open_audio
-from asc.data.annotations import parse_times, stretch_id
+from asc.data.clips import Clip, recording_of
 from asc.data.generated import generated, in_threads, write_wav
-from asc.data.groups import join_groups
+from asc.data.groups import join_copies
+from asc.data.labels.reading import read_label_file
+from asc.data.labels.text_files import read_lines
 from asc.data.mixing import KINDS, RATE
 from asc.data.paths import check_present, find_recordings, locate, subfolders
 from asc.data.recording import Recording
+from asc.data.sounds import Survey
 from asc.data.synthesis import Synthesiser
-from asc.data.tables import read_lines, read_table
 from asc.errors import UserError, listing
 
 MANIFEST = "manifest.csv"
@@ -40,7 +41,7 @@ def read_sources(root: Path) -> list[Recording]:
             f"background (or noise), or a {MANIFEST} with the columns path, kind and group. "
             "To train on recordings that are labelled already, leave out data=mixtures."
         )
-    return join_groups(sources)
+    return join_copies(sources, Survey((each.path for each in sources), None).copies())
 
 
 def check_readable(sources: Sequence[Recording]) -> None:
@@ -69,23 +70,18 @@ def synthetic_sources(parent: Path) -> list[Recording]:
 
 
 def _listed(manifest: Path) -> list[Recording]:
-    rows = read_table(manifest, ("path", "kind"), ("group", "onset", "offset"))
-    times = parse_times(manifest, [(row.line, row["onset"], row["offset"]) for row in rows])
     sources: dict[tuple[str, str], Recording] = {}
-    for row, (onset, offset) in zip(rows, times, strict=True):
-        kind = KIND_NAMES.get(row["kind"].casefold())
-        place = f"{manifest}, line {row.line}"
-        if kind is None:
-            raise UserError(f"{place}: the kind is {row['kind']!r}. Write one of: {', '.join(KIND_NAMES)}.")
-        if not row["path"]:
-            raise UserError(f"{place}: the path is empty. Fill it in, or remove the row.")
-        if offset <= onset:
-            raise UserError(f"{place}: the offset is not after the onset. Give both in seconds from the file's start.")
-        name, path = locate(manifest.absolute().parent, row["path"])
-        end = None if offset == math.inf else offset
-        source = Recording(stretch_id(name, onset, offset), path, kind, row["group"] or name, onset, end)
-        if sources.setdefault((source.id, source.group), source).label != kind:
-            raise UserError(f"{place}: {source.id} is listed as another kind too. Keep one of the rows.")
+    for sheet in read_label_file(manifest, ["kind"]):
+        if not sheet.is_manifest:
+            raise UserError(f"{manifest} names no recordings. Give it the columns path, kind and group.")
+        for each in sheet.annotations:
+            place = f"{manifest}, line {each.line}"
+            if not (kind := KIND_NAMES.get(each.label.casefold())):
+                raise UserError(f"{place}: the kind is {each.label!r}. Write one of: {', '.join(KIND_NAMES)}.")
+            name, path = locate(manifest.absolute().parent, each.recording)
+            source = recording_of(Clip(name, path, each._replace(label=kind, tags={})), each.group or name)
+            if sources.setdefault((source.id, source.group), source).label != kind:
+                raise UserError(f"{place}: {source.id} is listed as another kind too. Keep one of the rows.")
     check_present((source.path for source in sources.values()), manifest)
     return list(sources.values())
 

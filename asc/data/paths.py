@@ -2,20 +2,22 @@
 
 import os
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from asc.audio import is_recording
 from asc.errors import UserError, listing
-from asc.files import content_digest
 
 MOST_FILES = 1_000_000
-_SYSTEM_FOLDERS = frozenset(
-    {"lost+found", "__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+MOST_DEPTH = 100
+_SYSTEM_NAMES = frozenset(
+    {
+        *("lost+found", "__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"),
+        *("Thumbs.db", "desktop.ini", "Icon\r"),
+    }
 )
-_PROBE_BYTES = 256
+# A folder with one of these holds what a program made: asc's runs, a Python environment, a cache.
+_MADE_BY_A_PROGRAM = frozenset({".locks", "run.json", "report.json", "pyvenv.cfg", "CACHEDIR.TAG"})
 
 
 def locate(folder: Path, name: str) -> tuple[str, Path]:
@@ -44,66 +46,71 @@ def subfolders(folder: Path) -> list[Path]:
     return sorted(Path(entry) for entry in visible_entries(folder) if entry.is_dir())
 
 
-def find_recordings(root: Path) -> dict[str, Path]:
-    """Every recording beneath `root` by its id, in the order of the ids."""
-    found = {}
-    for seen, (name, path) in enumerate(_walk(root, "", frozenset())):
-        if seen == MOST_FILES:
-            raise UserError(f"{root} holds over {MOST_FILES:,} files, the limit. Give the dataset's own folder.")
-        if is_recording(path):
-            if not name.isprintable() and name.encode(errors="ignore").decode() != name:
+class Inventory:
+    """Everything beneath a folder, by its path from there, in the order of those paths."""
+
+    def __init__(self, root: Path, without: Iterable[Path] = ()) -> None:
+        """The files and folders `without` are passed over."""
+        self.root, self._without, self._seen = root, set(map(str, without)), 0
+        self.recordings: dict[str, Path] = {}
+        self.others: dict[str, Path] = {}
+        self.dead_links: dict[str, Path] = {}
+        self.passed_over: list[str] = []  # folders that programs made
+        self.folders: list[str] = []  # those directly beneath the root
+        for name, entry in sorted(self._walk(str(root), "", frozenset()), key=lambda pair: pair[0]):
+            path = Path(entry.path)
+            if not entry.is_file():
+                (self.dead_links if entry.is_symlink() else self.others)[name] = path
+            elif not is_recording(path):
+                self.others[name] = path
+            elif not name.isprintable() and name.encode(errors="ignore").decode() != name:
                 raise UserError(f"The name of {str(path)!a} is not UTF-8. Rename it.")
-            composed = unicodedata.normalize("NFC", name)
-            if composed in found:
+            elif self.recordings.setdefault(name, path) is not path:
                 raise UserError(f"Two files are named {path}, with their accents stored differently. Rename one.")
-            found[composed] = path
-    return dict(sorted(found.items()))
+
+    def _walk(self, folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        real = os.path.realpath(folder)
+        if real in above:  # a link back up the tree
+            return
+        if len(above) > MOST_DEPTH:
+            raise UserError(
+                f"{self.root / prefix.partition('/')[0]} has folders over {MOST_DEPTH} deep, the limit. Flatten them."
+            )
+        entries = _entries(folder)
+        if prefix and not _MADE_BY_A_PROGRAM.isdisjoint(entry.name for entry in entries):
+            self.passed_over.append(prefix)
+            return
+        self._seen += len(entries)
+        if self._seen > MOST_FILES:
+            raise UserError(f"{self.root} holds over {MOST_FILES:,} files, the limit. Give the dataset's own folder.")
+        for entry in filter(_is_visible, entries):
+            name = prefix + unicodedata.normalize("NFC", entry.name)
+            if entry.path in self._without:
+                continue
+            if entry.is_dir():
+                self.folders += [name] * (not prefix)
+                yield from self._walk(entry.path, f"{name}/", above | {real})
+            else:
+                yield name, entry
 
 
-def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
-    real = folder.resolve()
-    if real in above:  # a link back up the tree
-        return
-    for entry in visible_entries(folder):
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, f"{prefix}{entry.name}/", above | {real})
-        else:
-            yield prefix + entry.name, folder / entry.name
+def find_recordings(root: Path) -> dict[str, Path]:
+    """Every recording beneath `root`. A dead link counts as one, so that opening it names it."""
+    inventory = Inventory(root)
+    return dict(sorted((inventory.recordings | inventory.dead_links).items()))
 
 
 def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    return list(filter(_is_visible, _entries(folder)))
+
+
+def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            return [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _SYSTEM_FOLDERS]
+            return list(entries)
     except OSError as error:
         raise UserError(f"The folder {folder} cannot be read: {error.strerror}. Check its permissions.") from error
 
 
-def identical_files(paths: Iterable[Path]) -> list[list[Path]]:
-    """The sets of files with equal bytes. Only files that agree in size and in scattered samples are read whole."""
-    keys: list[Callable[[Path], Hashable]] = [partial(_probe, count=1), partial(_probe, count=64), content_digest]
-    try:
-        # Empty files are faults, which the audio reader names, and not copies of each other.
-        alike = [same for same in _alike(dict.fromkeys(paths), os.path.getsize) if same[0].stat().st_size]
-        for key in keys:
-            alike = [same for candidates in alike for same in _alike(candidates, key)]
-    except OSError as error:
-        raise UserError(f"{error.filename} cannot be read: {error.strerror}. Repair or remove it.") from error
-    return alike
-
-
-def _alike(paths: Iterable[Path], key: Callable[[Path], Hashable]) -> list[list[Path]]:
-    by_key = defaultdict(list)
-    for path in paths:
-        by_key[key(path)].append(path)
-    return [same for same in by_key.values() if len(same) > 1]
-
-
-def _probe(path: Path, count: int) -> int:
-    with path.open("rb", buffering=0) as stream:
-        size = stream.seek(0, os.SEEK_END)
-        blocks = []
-        for index in range(count):
-            stream.seek(size * (4 * index + 1) // (4 * count))
-            blocks.append(stream.read(_PROBE_BYTES))
-    return hash(tuple(blocks))
+def _is_visible(entry: os.DirEntry[str]) -> bool:
+    return not entry.name.startswith((".", "~$")) and entry.name not in _SYSTEM_NAMES  # ~$ is an open workbook's lock

@@ -1,5 +1,6 @@
 """What every layout is read into."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
@@ -24,6 +25,12 @@ class Recording:
     tags: Mapping[str, str] = field(default_factory=dict)  # device, city
 
 
+def stretch_id(file_id: str, onset: float, offset: float) -> str:
+    if onset == 0 and offset == math.inf:
+        return file_id
+    return f"{file_id}#{onset:.12g}-{'' if offset == math.inf else f'{offset:.12g}'}"
+
+
 @dataclass(frozen=True)
 class Split:
     train: Sequence[Recording]
@@ -40,12 +47,24 @@ def check_classes(labels: Iterable[str | None]) -> None:
         )
 
 
+@dataclass
+class Understood:
+    """How a dataset was read, in phrases for its user."""
+
+    layout: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    folds: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # recordings
+    ignored: list[str] = field(default_factory=list)  # other files, columns and labels
+
+
 @dataclass(frozen=True)
 class Dataset:
     recordings: Sequence[Recording]
     folds: Mapping[int, Split]
     synthetic: bool = False
     why_no_folds: str = ""  # what is missing, when the data allows training but no test
+    understood: Understood = field(default_factory=Understood, compare=False)
 
     def __post_init__(self) -> None:
         check_classes(recording.label for recording in self.recordings)

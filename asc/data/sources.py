@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from asc.data.choices import RECOGNISE, Choices
 from asc.data.dcase import check_fold
 from asc.data.freesound import ESC50_TABLE, read_esc50
 from asc.data.layouts import ARCHIVES, mark_of, read_dataset, unwrap
@@ -11,28 +12,35 @@ from asc.data.recording import Dataset, Split
 from asc.data.releases import Release, read_releases
 from asc.errors import UserError, check_choice
 
+Root = Path | list[Path] | None
 
-def demo(root: Path | None, cache_dir: Path) -> Dataset:
+
+def demo(root: Root, cache_dir: Path, choices: Choices = RECOGNISE) -> Dataset:
     """The dataset at `root`, or without one the synthetic demo."""
     if root is not None:
-        return read_dataset(root)
+        return read_dataset(root, choices, cache_dir)
     from asc.data.demo import write_demo  # its synthesis is slow to import
 
-    return replace(read_dataset(write_demo(cache_dir)), synthetic=True)
+    return replace(read_dataset(write_demo(cache_dir), choices, cache_dir, trusted=True), synthetic=True)
 
 
-def published(root: Path | None, cache_dir: Path, name: str) -> Dataset:
+def published(root: Root, cache_dir: Path, name: str, choices: Choices = RECOGNISE) -> Dataset:
     """A named dataset: read from `root` if that holds data, else downloaded into it, or beneath `cache_dir`."""
     releases = read_releases()
     check_choice("data.name", name, sorted({*releases, "esc10"}))
+    if isinstance(root, list):
+        raise UserError(f"data={name} lies in one folder. To join it with others, leave out data= and list its folder.")
     parent = (root or cache_dir / "datasets").absolute()
     if name == "tut2017_eval":
+        choices.check_unused(f"data={name}")
         return _with_evaluation_set(parent, releases["tut2017"], releases["tut2017_eval"])
     release = releases["esc50" if name == "esc10" else name]
-    folder = _obtain(release, parent) if root is None or _takes_downloads(parent) else parent
+    is_obtained = root is None or _takes_downloads(parent)
+    folder = _obtain(release, parent) if is_obtained else parent
     if name == "esc10" and folder.is_dir() and mark_of(unwrap(folder)) == ESC50_TABLE:
+        choices.check_unused(f"data={name}")
         return read_esc50(unwrap(folder), only_esc10=True)
-    return read_dataset(folder)
+    return read_dataset(folder, choices, cache_dir, trusted=is_obtained or folder.name == release.folder)
 
 
 def _takes_downloads(folder: Path) -> bool:
@@ -46,7 +54,7 @@ def _takes_downloads(folder: Path) -> bool:
 def _obtain(release: Release, parent: Path) -> Path:
     if (parent / release.folder).is_dir():
         return parent / release.folder
-    from asc.data.downloads import download  # pooch and requests are slow to import
+    from asc.data.downloads import download  # requests is slow to import
 
     return download(release, parent)
 
@@ -61,7 +69,7 @@ def _with_evaluation_set(parent: Path, development: Release, evaluation: Release
             f"{parent} holds neither {names[0]} nor {names[1]}. Set data.root to the folder that holds both under "
             "these names, or to an empty one to have them downloaded."
         )
-    trained, tested = (read_dataset(_obtain(release, parent)) for release in (development, evaluation))
+    trained, tested = (read_dataset(_obtain(release, parent), trusted=True) for release in (development, evaluation))
     check_fold(Split(trained.recordings, tested.recordings), str(parent))
     folds = {fold: Split(split.train, tested.recordings) for fold, split in trained.folds.items()}
     return Dataset([*trained.recordings, *tested.recordings], folds)

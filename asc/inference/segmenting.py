@@ -14,13 +14,14 @@ import numpy as np
 import torch
 
 from asc.audio import Stream
+from asc.data.labels.annotation import SILENCE, UNKNOWN
 from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS, Excerpt, Extractor
 from asc.inference.changes import band_powers, reach, relative_prices
 from asc.inference.fusion import Fusion, fused
 from asc.inference.pipeline import Piece, Pipeline, side_by_side
 from asc.inference.smoothing import streamed_runs
 from asc.inference.sources import Source
-from asc.inference.timeline import SILENCE, UNKNOWN, Segment, Settings
+from asc.inference.timeline import Segment, Settings
 
 LONGEST_STEP = 0.05  # seconds
 LOOKAHEAD_SECONDS = 120

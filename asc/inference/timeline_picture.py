@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from asc.data.annotations import Stretch
+from asc.data.labels.annotation import SILENCE, UNKNOWN, Stretch
 from asc.evaluation.plots import legible
-from asc.inference.timeline import SILENCE, UNKNOWN, Segment
+from asc.inference.timeline import Segment
 
 FOUND, NO_CLASS, REFERENCE = "#1f6fb2", "#9aa3ad", "#c2571a"
 

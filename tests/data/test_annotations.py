@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asc.data.annotations import check_spelling, conflicts, parse_times
+from asc.data.classes import check_spelling
+from asc.data.labels.annotation import conflicts
+from asc.data.labels.times import parse_times
 from asc.errors import UserError
 
 
@@ -19,6 +21,8 @@ from asc.errors import UserError
         ("0.5", "1,250.75", (0.5, 1250.75)),
         ("0,5", "1.250,75", (0.5, 1250.75)),
         ("0,5", "1\xa0250,75", (0.5, 1250.75)),
+        ("1:30.5", "1:02:03", (90.5, 3723)),
+        ("0:00:01,250", "2", (1.25, 2)),
         ("1e-3", "5", (0.001, 5)),
     ],
 )

@@ -1,15 +1,15 @@
 import pytest
 
-from asc.data.audacity import read_labels
 from asc.data.layouts import read_dataset
 from asc.errors import UserError
+from asc.inference.reference import read_reference
 
 CLEAN = "0.000000\t2.500000\tspeech\n4.000000\t9.250000\tmusic, café\n"
 
 
 def read(folder, text):
     (folder / "x.txt").write_bytes(text.encode())
-    return read_labels(folder / "x.txt")
+    return read_reference(folder / "x.txt", folder / "x.wav", None)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_quotes_within_a_label_stay(tmp_path):
         ("1\t1\tspeech\n2\t2\tmusic\n", "only point labels"),
         ("0\t1\tspeech\n1\t2\t\n", "line 2: the label has no text"),
         ("3\t1\tspeech\n", "line 1: the label ends before"),
-        ("0;1;speech\n", "line 1.*Export Labels"),
+        ("0;1;speech\n", "no other format.*starts with: 0;1;speech"),
         ("0\t1\tspeech\tmusic\n", "line 1.*Export Labels"),
     ],
 )
@@ -50,7 +50,7 @@ def test_refusals_name_the_cause(tmp_path, text, message):
 
 
 @pytest.mark.parametrize("prefix", ["", "shows/"])
-def test_a_folder_of_annotated_recordings_is_split_by_file(tmp_path, caplog, prefix):
+def test_a_folder_of_annotated_recordings_is_split_by_file(tmp_path, prefix):
     (tmp_path / prefix).mkdir(exist_ok=True)
     for name in ("x", "y", "unlabelled"):
         (tmp_path / f"{prefix}{name}.wav").write_text(name)
@@ -63,4 +63,4 @@ def test_a_folder_of_annotated_recordings_is_split_by_file(tmp_path, caplog, pre
         [(f"{prefix}{name}.wav#0-2.5", "speech", 0, 2.5), (f"{prefix}{name}.wav#4-9.25", "music, café", 4, 9.25)]
         for name in "xy"
     ]
-    assert "unlabelled.wav" in caplog.text
+    assert "unlabelled.wav" in dataset.understood.left_out[0]

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from asc.data.audacity import read_labels
+from asc.data.labels.reading import read_label_file
 from asc.data.layouts import read_dataset
 from asc.errors import UserError
 
@@ -52,6 +52,10 @@ def end_to_end(drawn):
 
 def spelled(name, data):
     return data.draw(st.sampled_from([name, f"./{name}", name.replace("/", "\\")]))
+
+
+def read_labels(path):
+    return sorted(each.stretch for file in read_label_file(path) for each in file.annotations)
 
 
 def contents(dataset):
@@ -121,7 +125,7 @@ def test_any_text_gives_a_result_or_a_message(folder, text, other):
         (folder / "evaluation_setup" / name).write_text(content, encoding="utf-8")
     (path := folder / "list.csv").write_text(text, encoding="utf-8")
     with suppress(UserError):
-        assert all(0 <= onset < offset and label for onset, offset, label in read_labels(path))
+        assert all(0 <= onset < offset for onset, offset, _ in read_labels(path))
     for root in (path, folder):
         with suppress(UserError):
             dataset = read_dataset(root)

@@ -1,4 +1,5 @@
 import gzip
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,15 +29,18 @@ def test_class_folders_ignore_junk_and_group_subfolders_and_copies(tmp_path):
         ("dog/copy.wav", "dog", "dog/A.WAV"),
         ("dog/day 1/b.flac", "dog", "dog/day 1"),
         ("dog/day 1/deep/c.wav", "dog", "dog/day 1"),
-        ("train/day 1/d.npy", "train", "train/day 1"),
+        ("train/day 1/d.npy", "train", "dog/day 1"),
         ("train/e.wav", "train", "train/e.wav"),
     ]
     assert list(dataset.folds) == [1, 2]
 
 
-def test_a_recording_outside_the_class_folders_is_named(tmp_path, caplog):
-    assert read_dataset(lay_out(tmp_path, "dog/a.wav", "cat/b.wav", "stray.wav")).classes == ["cat", "dog"]
-    assert "stray.wav" in caplog.text
+def test_a_recording_outside_the_class_folders_is_named(tmp_path):
+    dataset = read_dataset(lay_out(tmp_path, "dog/a.wav", "cat/b.wav", "stray.wav"))
+    assert (dataset.classes, dataset.understood.left_out) == (
+        ["cat", "dog"],
+        ["1 recording without a label: stray.wav"],
+    )
 
 
 @pytest.mark.parametrize(("tested", "label"), [("test/dog/a.wav", "dog"), ("test/a.wav", None)])
@@ -51,13 +55,12 @@ def test_train_and_test_folders_are_a_split(tmp_path, tested, label):
     [
         ([], {}, "holds no recordings"),
         (["a.wav"], {}, "holds no labels"),
-        (["train/x/a.wav", "val/x/b.wav", "test/x/c.wav"], {}, "parts of a split"),
-        (["fold1/a.wav", "fold2/b.wav"], {}, "parts of a split"),
+        (["fold1/a.wav", "fold2/b.wav"], {}, "outside a class's folder"),
         (["train/a.wav", "test/b.wav"], {}, "outside a class's folder"),
         (["train/x/day/a.wav", "test/x/day/b.wav"], {}, "group x/day"),
-        (["train/x/a.wav"], {"test/x/b.wav": "train/x/a.wav"}, "train/x/a.wav in train; test/x/b.wav in test"),
-        (["may/a.wav", "june/b.wav"], {"labels.csv": "path,label\nmay/a.wav,dog"}, "(?s)holds a manifest.*labels.csv"),
-        (["one/meta.csv", "two/meta/esc50.csv"], {}, "(?s)a dataset of its own.*one.*two"),
+        (["train/x/a.wav"], {"test/x/b.wav": "train/x/a.wav"}, "test/x/b.wav in test; train/x/a.wav in train"),
+        (["may/a.wav", "june/b.wav"], {"labels.csv": "path,label\nmay/a.wav,dog"}, "labels.csv.*: june"),
+        (["one/meta.csv", "two/meta/esc50.csv"], {}, "(?s)a dataset of its own.*two"),
     ],
 )
 def test_a_folder_that_would_be_misread_is_refused(tmp_path, names, texts, message):
@@ -157,6 +160,7 @@ def test_real_esc(real_data, name, classes, tested):
 )
 def test_real_dcase_lists(real_data, monkeypatch, name, sizes, groups):
     monkeypatch.setattr("asc.data.dcase.check_present", lambda *_: None)  # the lists come without their audio
+    monkeypatch.setattr("asc.data.published_layouts.Survey", lambda *_: SimpleNamespace(copies=list))
     dataset = read_dataset(real_data / "metadata" / name)
     assert [(len(split.train), len(split.test)) for split in dataset.folds.values()] == sizes
     assert len({each.group for each in dataset.recordings}) == groups

@@ -1,7 +1,6 @@
 import pytest
 
 from asc.data.layouts import read_dataset
-from asc.data.manifest import read_manifest
 from asc.errors import UserError
 
 
@@ -31,10 +30,13 @@ def test_labels_stay_text(manifest):
 
 def test_stretches_with_decimal_commas_and_backslashes(manifest, tmp_path):
     path = manifest("Path;Label;Onset;Offset;Device", "x\\a.wav;dog;0;1,5;b", "x\\a.wav;cat;1,5;;", "b.wav;cat;;;")
-    assert [(each.id, each.path, each.group, each.onset, each.offset, each.tags) for each in read_manifest(path)] == [
+    (tmp_path / "x").mkdir()
+    (tmp_path / "a.wav").rename(tmp_path / "x/a.wav")
+    recordings = read_dataset(path).recordings
+    assert [(each.id, each.path, each.group, each.onset, each.offset, each.tags) for each in recordings] == [
+        ("b.wav", tmp_path / "b.wav", "b.wav", 0, None, {}),
         ("x/a.wav#0-1.5", tmp_path / "x/a.wav", "x/a.wav", 0, 1.5, {"device": "b"}),
         ("x/a.wav#1.5-", tmp_path / "x/a.wav", "x/a.wav", 1.5, None, {}),
-        ("b.wav", tmp_path / "b.wav", "b.wav", 0, None, {}),
     ]
 
 
@@ -86,7 +88,7 @@ def test_rows_of_one_file_and_copies_chain_groups_together(manifest):
         (["path,label,split", "a.wav,x,train", "b.wav,x,test", "c.wav,,test"], "line 4: c.wav"),
         (["path,label", ",x"], "line 2: the path is empty"),
         (["path,label,fold", "a.wav,x,1", "b.wav,x,"], "line 3: the fold"),
-        (["path,label,split", "a.wav,x,val"], "line 2: the split is 'val'"),
+        (["path,label,split", "a.wav,x,some"], "line 2: the split is 'some'"),
         (["path,label,fold,split", "a.wav,x,1,test"], "both a fold and a split"),
     ],
 )

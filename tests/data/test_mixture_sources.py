@@ -57,7 +57,7 @@ def test_a_manifest_gives_kinds_groups_and_stretches(tmp_path):
     [
         ("a.wav,song,,", "line 2: the kind is 'song'"),
         (",music,,", "line 2: the path is empty"),
-        ("a.wav,music,5,2", "line 2: the offset is not after"),
+        ("a.wav,music,5,2", "line 2: the offset 2 is not after"),
         ("a.wav,music,,\na.wav,speech,,", "line 3: a.wav is listed as another kind"),
         ("b.wav,music,,\nc.wav,speech,,", "2 missing files"),
         ("a.wav,music,,", "no speech and no background"),

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from asc.data import paths
-from asc.data.paths import find_recordings, identical_files, locate
+from asc.data.paths import find_recordings, locate
 from asc.errors import UserError
 
 
@@ -19,17 +19,15 @@ def test_a_file_whose_accents_are_stored_apart_is_found(tmp_path):
     assert list(find_recordings(tmp_path)) == [name] == ["café.wav"]
 
 
-def test_only_files_that_agree_in_their_samples_are_read_whole(tmp_path, monkeypatch):
-    silence = bytes(200_000)
-    contents = {"a": silence, "copy": silence, "last byte": silence[:-1] + b"x", "empty": b"", "empty too": b""}
-    contents |= {f"noise {n}": bytes([n]) * len(silence) for n in range(1, 9)}
-    contents |= {f"padded {n}": bytes([n]) * 4000 + silence[4000:] for n in range(1, 9)}
-    for name, content in contents.items():
-        (tmp_path / name).write_bytes(content)
-    read = []
-    monkeypatch.setattr(paths, "content_digest", lambda path: read.append(path.name) or path.read_bytes())
-    assert identical_files(tmp_path / name for name in contents) == [[tmp_path / "a", tmp_path / "copy"]]
-    assert read == ["a", "copy", "last byte"]
+def test_folders_past_the_depth_limit_are_refused(tmp_path):
+    (tmp_path / ("a/" * 102)).mkdir(parents=True)
+    with pytest.raises(UserError, match="over 100 deep"):
+        find_recordings(tmp_path)
+
+
+def test_a_dead_link_is_found_so_that_it_gets_named(tmp_path):
+    (tmp_path / "dog").symlink_to(tmp_path / "unplugged")
+    assert list(find_recordings(tmp_path)) == ["dog"]
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asc.data import tables
-from asc.data.tables import read_table
+from asc.data.labels import text_files
+from asc.data.labels.reading import read_label_file
 from asc.errors import UserError
 
 CLEAN = "path,label\na.wav,café\nb c.wav,NA\n"
 
 
-def read(folder, content, optional=("group", "onset")):
+def read(folder, content):
     path = folder / "table.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(path, ("path", "label"), optional)
+    return read_label_file(path)[0].annotations
 
 
 @pytest.mark.parametrize(
@@ -32,20 +32,24 @@ def read(folder, content, optional=("group", "onset")):
         CLEAN.replace("path,label", "Path,LABEL"),
         CLEAN.replace("\nb", "\npath,label\nb"),
         "\ufeff" + CLEAN,
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.replace("path,label", "File Name,Species"),
+        "fileName,target,category\na.wav,0,café\nb c.wav,1,NA",
         'Field trip, "May; 2024\n\n' + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         'label,notes,path\n"café","two, long\nlines",a.wav\n"NA" ,,"b c.wav"',
     ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, text):
-    assert read(tmp_path, text) == [{"path": "a.wav", "label": "café"}, {"path": "b c.wav", "label": "NA"}]
+    assert [(row.recording, row.label) for row in read(tmp_path, text)] == [("a.wav", "café"), ("b c.wav", "NA")]
 
 
 def test_rows_know_their_line_and_lack_no_column(tmp_path):
     rows = read(tmp_path, "title\npath,label,Onset (s)\n\na.wav,x,1\nb.wav\n")
-    assert [(row.line, row["label"], row["onset"], row["group"]) for row in rows] == [
-        (4, "x", "1", ""),
-        (5, "", "", ""),
+    assert [(row.line, row.label, row.onset, row.group) for row in rows] == [
+        (4, "x", 1, ""),
+        (5, "", 0, ""),
     ]
 
 
@@ -53,16 +57,17 @@ def test_rows_know_their_line_and_lack_no_column(tmp_path):
     ("content", "message"),
     [
         (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        ("path,label\na,b".encode("utf-16-le"), "not UTF-8"),
-        ("", "no header row"),
-        ("file,class\na.wav,dog\n", "columns path, label.*file,class"),
-        ("path,label\n", "no rows"),
+        ("Datei,Klasse\na.wav,dog\n", "columns path, label.*Datei,Klasse"),
+        ("file,Klasse,Ort\na.wav,dog,x\n", "data.label to the column with the labels: Klasse, Ort"),
+        ("file,species,call type\na.wav,x,y\n", "data.label to the column with the labels: species, call type"),
         ("path,label,label\na.wav,x,y\n", "several columns named label"),
         ("path,label\na.wav,dog, barking\n", "line 2: more cells"),
         ('path,label,notes\na.wav,x,"oops\nb.wav,y,\n', "line 2: a quote is not closed"),
-        ("path,label,Groups\na.wav,x,g\n", "'Groups' looks like 'group'"),
-        ("path,label,onset (ms)\na.wav,x,500\n", "looks like 'onset'"),
+        ("path,label,Group no\na.wav,x,g\n", "'Group no' looks like 'group'"),
+        ("path,label,start (samples)\na.wav,x,500\n", "looks like 'onset'"),
+        ("path,label,start_time\na.wav,x,06:30:00\n", "looks like 'onset'"),
+        ("path,label,onset,end_frame\na.wav,x,0,9\n", "looks like 'offset'"),
+        ("path,label,start,begin,end\na.wav,x,0,1,2\n", "both start and begin could be the onset"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, content, message):
@@ -72,7 +77,7 @@ def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, content, message):
 
 @pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_LINES", "MOST_LINE_LENGTH"])
 def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(tables, limit, 2)
+    monkeypatch.setattr(text_files, limit, 1)
     with pytest.raises(UserError, match="the limit"):
         read(tmp_path, CLEAN)
 
@@ -85,4 +90,4 @@ def test_what_a_csv_writer_writes_is_read_back(tmp_path_factory, rows, delimiter
     path = tmp_path_factory.mktemp("table") / "table.csv"
     with path.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, delimiter=delimiter).writerows([("path", "label"), *rows])
-    assert [(row["path"], row["label"]) for row in read_table(path, ("path", "label"))] == rows
+    assert [(row.recording, row.label) for row in read_label_file(path)[0].annotations] == rows

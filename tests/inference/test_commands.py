@@ -78,7 +78,7 @@ def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, to
     path = write("$a$.wav", np.concatenate([tone(0, 6), np.zeros(16000), tone(2, 5)]))
     labels, picture = tmp_path / "a.txt", tmp_path / "a.svg"
     assert command("segment", run, path, "-o", labels)[0] == 0
-    assert labels.read_text().splitlines()[:2] == ["0.000000\t6.000000\t=1+1", "6.000000\t8.000000\tsilence"]
+    assert labels.read_text().splitlines()[:2] == ["0.000000\t6.000000\t=1+1", "6.0000000\t8.0000000\tsilence"]
     status, out, err = command("segment", run, path, "--reference", labels, "--picture", picture, "--format", "json")
     assert (status, list(json.loads(out)[0])) == (0, ["onset", "offset", "label", "probability"])
     assert "100.0% of 13.0" in err
@@ -89,7 +89,8 @@ def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, to
         table.write_text(f"onset,offset,label\n{rows}")
         assert cause in command("segment", run, path, "--reference", table)[2]
     (manifest := tmp_path / "meta.csv").write_text(f"path;label;onset\n$a$.wav;{model.classes[2]};3\nother.wav;x;\n")
-    assert "50.0% of 10.0" in command("segment", run, path, "--reference", manifest)[1]
+    out = command("segment", run, path, "--reference", manifest)[1]
+    assert ("50.0% of 10.0" in out, "False alarms: 3.0 s of 3.0 unlabelled s" in out) == (True, True)
     labels.write_text("0\t6000\tx\n")
     assert "in seconds" in command("segment", run, path, "--reference", labels)[2]
 

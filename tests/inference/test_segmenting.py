@@ -11,7 +11,8 @@ from asc.inference.changes import relative_prices
 from asc.inference.predictor import Predictor
 from asc.inference.segmenting import _priced
 from asc.inference.smoothing import best_runs, streamed_runs
-from asc.inference.timeline import Segment, agreement
+from asc.inference.reference import agreement
+from asc.inference.timeline import Segment
 
 
 def path_of(runs):
@@ -88,8 +89,10 @@ def test_the_threshold_and_the_minimum_duration(model, tone):
         predictor.segment(samples, 8000, threshold=50)
 
 
-def test_agreement_is_by_duration_over_the_labelled_time():
+def test_agreement_is_by_duration_and_counts_false_alarms():
     segments = [Segment(0, 6, "a", 1), Segment(6, 9, "b", 1), Segment(9, 20, "silence", 1)]
     accuracy, rows = agreement(segments, [(4, 10, "b"), (0, 4, "a"), (1, 2, "a")])
     assert accuracy == 0.7
-    assert rows == [("a", 4 / 6, 1, 4), ("b", 1, 0.5, 6), ("silence", 0, None, 0)]
+    assert rows == [("a", 4 / 6, 1, 4, 6, 0), ("b", 1, 0.5, 6, 3, 0)]
+    segments = [Segment(0, 74, "a", 1), Segment(74, 80, "b", 1), Segment(80, 90, "unknown", 1)]
+    assert agreement(segments, [(10, 12, "a")]) == (1, [("a", 2 / 74, 1, 2, 74, 72), ("b", 0, None, 0, 6, 6)])

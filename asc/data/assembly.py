@@ -1,0 +1,110 @@
+"""From the clips of all sources to a dataset: their classes checked, their groups found, and their folds."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from asc.data.choices import Choices
+from asc.data.classes import check_labels, check_one_label, check_spelling
+from asc.data.clips import Clip, counted, recording_of
+from asc.data.folds import CrossValidation, with_folds
+from asc.data.groups import check_apart, group_clips
+from asc.data.recording import Dataset, Recording, Split, Understood
+from asc.data.sides import Side, split_among
+from asc.data.sounds import Survey
+from asc.errors import UserError, listing
+
+
+def assemble(
+    clips: Sequence[Clip], source: str, choices: Choices, cache_dir: Path | None, understood: Understood
+) -> Dataset:
+    """`source` names the data in messages. The order of the clips and their repeats change no result."""
+    check_labels((clip.annotation.label for clip in clips), source)
+    check_spelling("groups", (clip.annotation.group for clip in clips if not clip.from_folder), source)
+    clips = _with_sides_from_paths(clips)
+    sides = _sides(clips, source, understood)
+    _check_unlabelled(clips, sides, source)
+    copies = Survey((clip.path for clip in clips), cache_dir).copies()
+    check_one_label(clips, copies, source)
+    groups, understood.groups = group_clips(clips, copies, choices)
+    listed = list(map(recording_of, clips, groups))
+
+    side_of = {each.id: side for each, side in zip(listed, sides, strict=True) if side is not None}
+    by_side = defaultdict(list)
+    for each, side in zip(listed, sides, strict=True):
+        side = side_of.get(each.id, "train") if side is None else side
+        by_side[f"fold {side}" if isinstance(side, int) else side].append(each)
+    check_apart(by_side, source)
+    by_id = {each.id: each for each in listed}
+    recordings = [by_id[name] for name in sorted(by_id)]
+    if side_of and (free := len(by_id) - len(side_of)):
+        understood.folds.append(f"{counted(free, 'clip')} outside them are always trained on")
+    return replace(_with_sides(recordings, side_of, source, understood), understood=understood)
+
+
+def _with_sides_from_paths(clips: Sequence[Clip]) -> list[Clip]:
+    """Folders such as train/ and test/ give a side to the clips that have none, unless they are the classes."""
+    parents = [clip.name.rpartition("/")[0] for clip in clips]
+    folders = {parent: parent.split("/") for parent in set(parents)}
+    labels = {clip.annotation.label for clip in clips}
+    side_of: dict[str, Side] = {}
+    for depth in reversed(range(max(map(len, folders.values())))):  # the outermost has the last word
+        level = {parent: own[depth] for parent, own in folders.items() if len(own) > depth}
+        sides = split_among(set(level.values()) - (labels - {"train"}))
+        side_of |= {parent: sides[name] for parent, name in level.items() if name in sides}
+    return [
+        clip.annotated(side=side_of[parent]) if parent in side_of and clip.annotation.side is None else clip
+        for clip, parent in zip(clips, parents, strict=True)
+    ]
+
+
+def _sides(clips: Sequence[Clip], source: str, understood: Understood) -> list[Side | None]:
+    """Train, test, a fold's number or None. asc holds out its own validation data, from the training side."""
+    named = {clip.annotation.side for clip in clips} - {None}
+    if len({type(side) for side in named}) > 1:
+        raise UserError(
+            f"{source} gives both folds and a train/test split. Keep the one that should decide what is tested."
+        )
+    stand_in = "train" if "test" in named else "test"
+    if "validation" in named:
+        understood.folds.append(f"your validation part is {'trained on' if stand_in == 'train' else 'the test side'}")
+    return [stand_in if clip.annotation.side == "validation" else clip.annotation.side for clip in clips]
+
+
+def _check_unlabelled(clips: Sequence[Clip], sides: Sequence[Side | None], source: str) -> None:
+    """Labels may be lacking from the whole test side, or from the whole of data without a split."""
+    labelled = {side for side, clip in zip(sides, clips, strict=True) if clip.annotation.label}
+    may_lack = {"test"} - labelled if labelled else {"test", None}
+    lacking = [
+        clip for side, clip in zip(sides, clips, strict=True) if not clip.annotation.label and side not in may_lack
+    ]
+    if loose := [clip.name for clip in lacking if clip.from_folder]:
+        raise UserError(f"{source} has recordings outside a class's folder. Move each into one:{listing(loose)}")
+    if lacking:
+        rows = (
+            f"{clip.label_file and clip.label_file.name}, line {clip.annotation.line}: {clip.name}" for clip in lacking
+        )
+        raise UserError(
+            f"{source} has rows without a label. Label or remove them. For an unlabelled evaluation set, "
+            f"leave the label empty in every row whose split is test:{listing(rows)}"
+        )
+
+
+def _with_sides(
+    recordings: list[Recording], side_of: Mapping[str, Side], source: str, understood: Understood
+) -> Dataset:
+    if not side_of and recordings[0].label is None:
+        return Dataset(recordings, {1: Split([], recordings)})
+    if not side_of:
+        understood.folds.insert(0, "made by asc")
+        return with_folds(recordings)
+    understood.folds.insert(0, "your own")
+    folds = [side if isinstance(side := side_of.get(each.id), int) else None for each in recordings]
+    if any(fold is not None for fold in folds):
+        return Dataset(recordings, CrossValidation(recordings, folds))
+    test = [each for each in recordings if side_of.get(each.id) == "test"]
+    if not test:
+        why = f"{source} has no row whose split is test. Mark some, remove the column, or use data.fold=all."
+        return Dataset(recordings, {}, why_no_folds=why)
+    return Dataset(recordings, {1: Split([each for each in recordings if side_of.get(each.id) != "test"], test)})

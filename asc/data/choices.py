@@ -1,0 +1,41 @@
+"""What a user says about a dataset, in place of what would be recognised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from asc.errors import UserError, check_choice
+
+LAYOUTS = ("auto", "folders", "subfolders", "manifest", "annotations", "mixed")
+GROUPINGS = ("auto", "files", "folders", "names")  # any other value names a column
+
+
+@dataclass(frozen=True)
+class Choices:
+    layout: str = "auto"
+    groups: str = "auto"
+    label: Sequence[str] = ()  # of these columns or tiers, each label file gives the first that it has
+
+    @classmethod
+    def typed(cls, layout: object, groups: object, label: object) -> "Choices":
+        """From the settings `data.layout`, `data.groups` and `data.label`."""
+        check_choice("data.layout", layout or "auto", LAYOUTS)
+        if isinstance(groups, list | dict | bool):
+            raise UserError(f"data.groups={groups} is not valid. Give {', '.join(GROUPINGS)} or a column's name.")
+        names = [] if label is None else label if isinstance(label, list) else [label]
+        return cls(str(layout or "auto"), str(groups or "auto"), tuple(map(str, names)))
+
+    @property
+    def group_column(self) -> str:
+        return "" if self.groups in GROUPINGS else self.groups
+
+    def reads(self, kind: str) -> bool:
+        """Whether label files of this kind count: "manifest" or "annotations"."""
+        return self.layout in ("auto", "mixed", kind)
+
+    def check_unused(self, data: str) -> None:
+        """For data whose layout, labels and groups are fixed."""
+        if given := [f"data.{key}" for key, value in vars(self).items() if value != getattr(RECOGNISE, key)]:
+            raise UserError(f"{' and '.join(given)} cannot change {data}. Leave that out.")
+
+
+RECOGNISE = Choices()

@@ -1,0 +1,71 @@
+"""Refusing labels that would be learned as other classes than their user means."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from asc.data.clips import Clip
+from asc.data.labels.annotation import conflicts
+from asc.data.recording import check_classes
+from asc.errors import UserError, listing
+
+_WORD = re.compile(r"[^\W\d_]{3}")
+
+
+def check_labels(labels: Iterable[str | None], source: object) -> None:
+    classes = set(filter(None, labels))
+    check_classes(classes)
+    check_spelling("labels", classes, source)
+    if lists := _lists_among(classes):
+        raise UserError(
+            f"{source} has labels that are lists of classes, and a clip can have only one class. Keep one in each. "
+            f"If a mixture is a class of its own, name it without the mark, as in 'speech over music':{listing(lists)}"
+        )
+
+
+def check_spelling(kind: str, names: Iterable[str], source: object) -> None:
+    """Refuse Dog beside dog. Short symbols, such as the phonemes s and S or the chords Cm7 and CM7, may differ so."""
+    spellings = defaultdict(list)
+    for name in sorted(set(names)):
+        spellings[_as_meant(name) if _WORD.search(name) else name.strip()].append(name)
+    if clashes := [" and ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
+        raise UserError(f"{source} has {kind} that differ only as typed. Spell each one way:{listing(clashes)}")
+
+
+def _as_meant(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", plain).split()).rstrip(".")
+
+
+def _lists_among(classes: set[str]) -> list[str]:
+    """Those whose parts are classes too, or occur in other lists. "Sparrow, house" beside "Sparrow, song" is none."""
+    parts = {name: {_as_meant(part.strip(" []{}'\"")) for part in re.split("[,;|]", name)} - {""} for name in classes}
+    single = {part for own in parts.values() if len(own) == 1 for part in own}
+    listed = Counter(part for own in parts.values() if len(own) > 1 for part in own)
+    return sorted(
+        repr(name)
+        for name, own in parts.items()
+        if len(own) > 1 and (own & single or (all if ", " in name else any)(listed[part] > 1 for part in own))
+    )
+
+
+def check_one_label(clips: Sequence[Clip], copies: Sequence[list[Path]], source: object) -> None:
+    """Refuse audio with two labels, in one file or in copies of it."""
+    copy_of = {path: same[0] for same in copies for path in same}
+    by_sound = defaultdict(list)
+    for clip in clips:
+        if clip.annotation.label:
+            by_sound[copy_of.get(clip.path, clip.path)].append(clip)
+    found = [
+        f"{' and '.join(dict.fromkeys(clip.name for clip in own))}: {text}"
+        for own in by_sound.values()
+        if len(own) > 1
+        for text in conflicts(clip.annotation.stretch for clip in own)
+    ]
+    if found:
+        raise UserError(
+            f"{source} gives the same audio different labels, and a moment can have only one. Keep one, move their "
+            f"boundaries, or give the overlap a label of its own:{listing(found)}"
+        )

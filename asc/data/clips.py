@@ -1,0 +1,40 @@
+"""What each source of labels gives: annotations on the files that they mean."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from asc.data.labels.annotation import Annotation
+from asc.data.recording import Recording, stretch_id
+
+MOST_NAMED = 30
+
+
+class Clip(NamedTuple):
+    name: str  # its file's id
+    path: Path
+    annotation: Annotation
+    label_file: Path | None = None  # None where its folder is its class
+
+    @property
+    def from_folder(self) -> bool:
+        return self.label_file is None
+
+    def annotated(self, **changes: object) -> "Clip":
+        return Clip(self.name, self.path, self.annotation._replace(**changes), self.label_file)  # type: ignore[arg-type]
+
+
+def recording_of(clip: Clip, group: str) -> Recording:
+    label, onset, offset, *_ = each = clip.annotation
+    end = None if offset == math.inf else offset
+    return Recording(stretch_id(clip.name, onset, offset), clip.path, label or None, group, onset, end, dict(each.tags))
+
+
+def some(names: Iterable[object], most: int = MOST_NAMED) -> str:
+    listed = list(map(str, names))
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,60 @@
+"""A few lines that say how a dataset was understood."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from asc.data.clips import counted, some
+from asc.data.recording import Dataset, Recording
+from asc.data.sounds import Sound, Survey
+from asc.text import printable
+
+MOST_CLASSES_SHOWN = 50
+
+
+def describe(dataset: Dataset, name: str, cache_dir: Path, frame_seconds: float | None) -> str:
+    understood = dataset.understood
+    sounds = Survey((each.path for each in dataset.recordings), cache_dir).sounds
+    n_groups = len({each.group for each in dataset.recordings})
+    lines = [
+        ("Data", ": ".join(filter(None, [name + " (synthetic)" * dataset.synthetic, "; ".join(understood.layout)]))),
+        ("Classes", _classes(dataset, sounds, frame_seconds)),
+        ("Groups", f"{n_groups:,}" + f". A group is {'; or '.join(understood.groups)}" * bool(understood.groups)),
+        ("Folds", ", ".join([str(len(dataset.folds)), *understood.folds]) if dataset.folds else "none"),
+        ("Rates", _rates(sounds)),
+        *(("Left out", text) for text in understood.left_out),
+        *(("Ignored", text) for text in understood.ignored),
+    ]
+    return "\n".join(f"{title:<10}{printable(text)}" for title, text in lines if text)
+
+
+def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: float | None) -> str:
+    by_label = defaultdict(list)
+    for each in dataset.recordings:
+        by_label[each.label].append(_seconds(each, sounds[each.path], frame_seconds))
+    unlabelled = by_label.pop(None, [])
+    shown = sorted(map(str, by_label))
+    if len(shown) > MOST_CLASSES_SHOWN:  # mistakes hide among the smallest
+        shown.sort(key=lambda label: len(by_label[label]))
+    classes = some((f"{label} ({_amount(by_label[label])})" for label in shown), MOST_CLASSES_SHOWN)
+    return "; ".join(
+        [f"{len(shown):,}: {classes}"] * bool(shown) + [f"no label ({_amount(unlabelled)})"] * bool(unlabelled)
+    )
+
+
+def _seconds(recording: Recording, sound: Sound, frame_seconds: float | None) -> float:
+    whole = sound.frames * (frame_seconds or 0) if sound.frames else sound.seconds or 0
+    return max(0, (recording.offset or whole) - recording.onset)
+
+
+def _amount(seconds: list[float]) -> str:
+    minutes = sum(seconds) / 60
+    return f"{counted(len(seconds), 'clip')}, {minutes:,.{2 if minutes < 1 else 1}f} min"
+
+
+def _rates(sounds: Mapping[Path, Sound]) -> str:
+    kinds = Counter(
+        f"{each.rate:.0f} Hz" if each.rate else "spectrograms" if each.frames else "unreadable"
+        for each in sounds.values()
+    )
+    return some(f"{kind} ({counted(count, 'file')})" for kind, count in kinds.most_common())

@@ -1,0 +1,1 @@
+"""Finding out what a user's folders hold. `collection.collect` gives their clips."""

@@ -1,0 +1,112 @@
+"""A folder per class, on its own or within the folders of a split."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from asc.data.clips import some
+from asc.data.labels.annotation import Annotation
+from asc.data.sides import Side, side_named, split_in_paths
+from asc.data.words import is_generic
+from asc.errors import UserError
+
+_UNLABELLED = re.compile(
+    r"(un|not?[ _-]?)(labell?ed|labels?|sorted|annotated|classified)([ _-]?(data|set|audio|files|clips))?"
+    r"|to[ _-]?(do|label|sort|predict|classify)",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(
+    r"(site|location|place|station|plot|recorder|device|mic|day|session|batch|part|speaker|spk|subject)[ _-]?\w{1,3}"
+    r"|(19|20)\d\d([ _.-]?\d\d){0,2}|raw|original|processed|augmented",
+    re.IGNORECASE,
+)
+
+
+def holds_unlabelled(name: str) -> bool:
+    """Whether a recording lies in a folder whose name says that it has no label."""
+    return any(map(_UNLABELLED.fullmatch, name.split("/")[:-1]))
+
+
+def class_folders(root: Path, names: Sequence[str], layout: str) -> dict[str, Annotation]:
+    """The class, group and side of each recording beneath `root` that has a class, or lies in a test folder."""
+    paths = {name: name.split("/")[:-1] for name in names if "/" in name and not holds_unlabelled(name)}
+    sides = _take_split(root, paths, layout)
+    while (tops := {folders[0] for folders in paths.values() if folders}) and _are_wrappers(tops, paths):
+        paths = {name: folders[1:] for name, folders in paths.items()}
+    if layout == "subfolders":
+        paths = {name: folders[1::-1] if len(folders) > 1 else [] for name, folders in paths.items()}
+    elif layout == "auto":
+        _check_classes(root, paths)
+    generic = {folder for folder in {each for folders in paths.values() for each in folders[1:]} if is_generic(folder)}
+    found = {}
+    for name, folders in paths.items():
+        subfolder = next((each for each in folders[1:] if each not in generic), None)
+        if folders or name in sides:
+            label = folders[0] if folders else ""
+            found[name] = Annotation(label, group=f"{label}/{subfolder}" if subfolder else "", side=sides.get(name))
+    return found
+
+
+def _are_wrappers(tops: set[str], paths: Mapping[str, list[str]]) -> bool:
+    """Whether folders such as data/, or a train/ that stands alone, only hold the class folders."""
+    has_subfolders = any(len(folders) > 1 for folders in paths.values())
+    if len(tops) > 1:
+        return has_subfolders and all(map(is_generic, tops))
+    return all(is_generic(top) or (has_subfolders and side_named(top) is not None) for top in tops)
+
+
+def _take_split(root: Path, paths: dict[str, list[str]], layout: str) -> dict[str, Side]:
+    """Each recording's side, if folders name a split. Those folders, and any one that wraps them, leave `paths`."""
+    depth, sides = split_in_paths(list(paths.values()))
+    if not sides or (layout == "folders" and all(len(folders) == 1 for folders in paths.values())):
+        return {}
+    if outside := sorted(
+        {"/".join(own[: depth + 1]) for own in paths.values() if sides.keys().isdisjoint(own[depth : depth + 1])}
+    ):
+        inside = sorted(
+            {root.joinpath(*own[: depth + 1]) for own in paths.values() if sides.keys() & own[depth : depth + 1]}
+        )
+        raise UserError(
+            f"In {root} the folders {', '.join(sorted(sides))} are parts of a split, and these are not: "
+            f"{some(outside)}. "
+            f"Move them into a part, or name the parts alone: data.root=[{','.join(map(str, inside))}]"
+        )
+    wrappers = next((at for at in range(depth) if len({own[at] for own in paths.values()}) > 1), depth)
+    side_of = {name: sides[folders[depth]] for name, folders in paths.items()}
+    paths.update({name: [*folders[wrappers:depth], *folders[depth + 1 :]] for name, folders in paths.items()})
+    return side_of
+
+
+def _check_classes(root: Path, paths: Mapping[str, list[str]]) -> None:
+    """Refuse folders that are more likely something else than classes."""
+    subfolders: dict[str, set[str]] = defaultdict(set)
+    for folders in filter(None, paths.values()):
+        subfolders[folders[0]].update(folders[1:2])
+    overrule = "If they are classes, set data.layout=folders."
+    # "train" is also an acoustic scene.
+    if parts := [top for top in subfolders if side_named(top) is not None and top.casefold() != "train"]:
+        raise UserError(
+            f"In {root} the folders {some(parts)} are named like parts of a split, not like classes. "
+            f"Keep just train and test, each with a folder per class, or set data.root to one part. {overrule}"
+        )
+    tops = {top.casefold() for top in subfolders}
+    if nested := [
+        f"{top}/{sub}"
+        for top, own in subfolders.items()
+        for sub in sorted(own)
+        if sub.casefold() in tops - {top.casefold()}
+    ]:
+        holder = root / nested[0].partition("/")[0]
+        raise UserError(
+            f"In {root} some folders hold class folders of their own: {some(nested)}. To train on both, "
+            f"set data.root=[{root},{holder}]. {overrule}"
+        )
+    inner = set().union(*subfolders.values())
+    are_shared = sum(map(len, subfolders.values())) > len(inner) > 1
+    if are_shared and all(map(_PLACE.fullmatch, tops)) and not any(map(_PLACE.fullmatch, inner)):
+        raise UserError(
+            f"In {root} the folders {some(subfolders)} look like places, and their subfolders like the classes: "
+            f"{some(sorted(inner))}. Set data.layout=subfolders for these classes, or data.layout=folders for "
+            "the outer ones."
+        )

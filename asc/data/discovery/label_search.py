@@ -1,0 +1,120 @@
+"""Finds the files in a folder that hold labels, and those that may."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from asc.audio import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX
+from asc.data.choices import Choices
+from asc.data.discovery.matching import Recordings, loose
+from asc.data.labels.annotation import LabelFile, NoLabels
+from asc.data.labels.reading import has_times, read_label_file
+from asc.data.labels.tables import WORKBOOK_SUFFIXES, read_sheets
+from asc.data.labels.text_files import read_opening
+from asc.data.paths import Inventory
+from asc.data.words import words
+from asc.errors import UserError
+
+_NEVER_LABELS = frozenset(
+    {
+        *(".md", ".rst", ".html", ".htm", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pt"),
+        *(".py", ".ipynb", ".r", ".m", ".sh", ".bat", ".log", ".m3u", ".m3u8", ".md5", ".sha1", ".sha256", ".zip"),
+    }
+)
+_DOCUMENTS = re.compile(
+    r"readme|licen[cs]e|attribution|credits|copying|citation|changelog|(md5|sha\d+|check)sum|submission", re.IGNORECASE
+)
+_UNREAD_TABLES = frozenset({".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".arrow", ".feather"})
+_LABELS_IN_NAME = re.compile(r"label|annotat|meta|truth|target", re.IGNORECASE)
+_HEADER_WORDS = frozenset({"label", "labels", "class", "classes", "name", "names", "id", "index", "category"})
+_FILE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, (*AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX)))})\b", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
+_TRANSCRIPT_SUFFIXES = (".txt", ".lab")
+
+
+@dataclass
+class Found:
+    read: list[tuple[LabelFile, list[Path]]] = field(
+        default_factory=list
+    )  # each with the recording that it is named after
+    suspects: dict[Path, str] = field(default_factory=dict)  # what may hold labels, and why none can be taken from it
+
+
+def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Found:
+    """A file may hold labels if it is named after a recording, names recordings, or starts as timed labels do."""
+    folders = {name.rpartition("/")[0] for name in inventory.recordings}
+    found, empty, transcripts = Found(), Found(), {}
+    known_words = _HEADER_WORDS.union(*map(words, folders))
+    for path in inventory.others.values():
+        suffix = path.suffix.lower()
+        if suffix in _NEVER_LABELS or not path.is_file():
+            continue
+        text = _text_of(path)
+        if "\0" in text:
+            if suffix in _UNREAD_TABLES or _LABELS_IN_NAME.search(path.stem):
+                found.suspects[path] = f"{path} is in a format that asc does not read. Save it as CSV UTF-8 or XLSX."
+            continue
+        own = recordings.named_by(path)
+        if not own and (_DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)):
+            continue
+        is_manifest = not own and _mentions(path, text, recordings)
+        if not (choices.reads("manifest" if is_manifest else "annotations")):
+            continue
+        try:
+            read = [(each, own) for each in read_label_file(path, choices.label, choices.group_column, not own)]
+            (found.read if text.strip() else empty.read).extend(read)
+        except UserError as error:
+            if (own or is_manifest) and not isinstance(error, NoLabels):
+                raise
+            if own and suffix in _TRANSCRIPT_SUFFIXES and _is_prose(text):
+                transcripts[path] = text.strip()
+            else:
+                found.suspects[path] = str(error)
+    found.read += empty.read * bool(found.read)  # beside other label files, an empty one is a recording without events
+    found.suspects |= _repeating(transcripts)
+    return found
+
+
+def _text_of(path: Path) -> str:
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return read_opening(path)
+    return "\n".join("\t".join(cells) for rows in read_sheets(path, most_rows=1000).values() for _, cells in rows)
+
+
+def _may_hold_labels(path: Path, text: str, recordings: Recordings, known_words: frozenset[str]) -> bool:
+    if has_times(text) or _mentions(path, text, recordings):
+        return True
+    # A labels.txt that just lists the class folders says nothing new.
+    return bool(_LABELS_IN_NAME.search(path.stem)) and any(w.isalpha() and w not in known_words for w in words(text))
+
+
+def _mentions(path: Path, text: str, recordings: Recordings) -> bool:
+    """Whether it names recordings. Notes may name a few: in a text file most lines must."""
+    lines = [line for line in text.split("\n") if line.strip()][:1000]
+    by_suffix = sum(bool(_FILE_NAME.search(line)) for line in lines)
+    by_stem = [
+        names
+        for line in lines
+        if (names := recordings.by_name.keys() & map(loose, re.split(r"""[\t,;|:"'/\\]""", line)))
+    ]
+    if path.suffix.lower() == ".txt":
+        return 2 * max(by_suffix, len(by_stem)) >= len(lines) > 0
+    return by_suffix > 0 or len(set().union(*by_stem)) > 1
+
+
+def _is_prose(text: str) -> bool:
+    """No short line holds two numbers, as one with an onset and an offset would."""
+    short = (line for line in text.split("\n") if sum(map(str.isalpha, words(line))) <= 5)
+    return not has_times(text) and all(len(_NUMBER.findall(line)) < 2 for line in short)
+
+
+def _repeating(transcripts: Mapping[Path, str]) -> dict[Path, str]:
+    """Texts beside recordings are transcripts, unless they repeat as labels do."""
+    if 2 * len(set(transcripts.values())) > len(transcripts):
+        return {}
+    return {
+        path: f"{path} holds {text[:40]!r}, and such texts repeat as labels do. List labels in a manifest."
+        for path, text in transcripts.items()
+        if loose(text) != loose(path.parent.name)
+    }

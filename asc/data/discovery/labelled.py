@@ -1,0 +1,145 @@
+"""The clips that label files give. One source's files may label another's recordings."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from asc.data.choices import Choices
+from asc.data.clips import Clip
+from asc.data.discovery.label_search import Found, search
+from asc.data.discovery.matching import Recordings
+from asc.data.discovery.source import Source
+from asc.data.labels.annotation import LabelFile, Stretch, join_overlaps
+from asc.data.labels.reading import read_label_file
+from asc.data.paths import Inventory
+from asc.data.recording import check_classes
+from asc.data.sides import split_among
+from asc.errors import UserError, listing
+
+
+@dataclass(frozen=True)
+class Labelled:
+    clips: list[Clip]
+    files: list[LabelFile]
+    described: set[Path]  # the recordings that the files speak of, even if as holding nothing
+    suspects: dict[Path, str]  # what may hold labels, and why none can be taken from it
+
+
+class _Read(NamedTuple):
+    file: LabelFile
+    is_beside: bool  # whether it is named after a recording
+    clips: list[Clip]
+
+    @property
+    def title(self) -> str:
+        return f"{self.file.path.stem} {self.file.sheet}"
+
+
+def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
+    ids = {
+        path: each.prefix + name
+        for each in sources
+        if each.inventory
+        for name, path in each.inventory.recordings.items()
+    }
+    in_folders = Recordings(ids.keys)
+    read = []
+    described: set[Path] = set()
+    suspects: dict[Path, str] = {}
+    for source in sources:
+        recordings = in_folders if source.inventory else _around(source.root, ids)
+        found = _label_files(source, recordings, choices)
+        suspects |= found.suspects
+        for file, own in found.read:
+            check_classes(each.label or None for each in file.annotations)  # before any file is looked for
+            if not (meant := _meant(file, own, source, recordings, ids)):
+                suspects[file.path] = f"{file.path} names no recording, and none is named like it. Name both alike."
+                continue
+            described.update(path for pairs in meant.values() for _, path in pairs)
+            clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in meant[each.recording]]
+            read.append(_Read(file, bool(own), clips))
+    _check_agreement(read)
+    return Labelled([*_listed_clips(read), *_joined_clips(read)], [each.file for each in read], described, suspects)
+
+
+def _around(label_file: Path, ids: Mapping[Path, str]) -> Recordings:
+    return Recordings(lambda: [*Inventory(label_file.parent).recordings.values(), *ids])
+
+
+def _label_files(source: Source, recordings: Recordings, choices: Choices) -> Found:
+    if path := source.manifest(choices.layout):
+        files = read_label_file(path, choices.label, choices.group_column)
+        if not any(file.annotations for file in files):
+            raise UserError(f"{path} has no rows with labels. Add a row for each recording.")
+        return Found([(file, [] if file.is_manifest else recordings.named_by(path)) for file in files])
+    if source.inventory is None or choices.layout in ("folders", "subfolders"):
+        return Found()
+    try:
+        return search(source.inventory, recordings, choices)
+    except UserError as error:
+        raise UserError(
+            f"{error}\nTo ignore all label files and take folders as classes: data.layout=folders."
+        ) from error
+
+
+def _meant(
+    file: LabelFile, own: list[Path], source: Source, recordings: Recordings, ids: Mapping[Path, str]
+) -> dict[str, list[tuple[str, Path]]]:
+    """For each name in a label file, the id and the path of the files that it stands for."""
+    if not file.is_manifest:
+        return (
+            {"": [(ids.get(path) or source.prefix + path.relative_to(source.folder).as_posix(), path) for path in own]}
+            if own
+            else {}
+        )
+    start = source.prefix + file.path.parent.relative_to(source.folder).as_posix()
+
+    def identified(name: str, path: Path) -> tuple[str, Path]:
+        if name.startswith("../") and (plain := Path(os.path.normpath(path))) in ids and plain.samefile(path):
+            path = plain
+        return ids.get(path) or posixpath.normpath(posixpath.join(start, name)), path
+
+    listed = recordings.listed_in(file.path, [*(each.recording for each in file.annotations), *file.covers])
+    return {written: [identified(*pair) for pair in pairs] for written, pairs in listed.items()}
+
+
+def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
+    """Manifests such as train.csv and test.csv give their rows a side."""
+    manifests = [each for each in read if not each.is_beside]
+    sides = split_among(each.title for each in manifests)
+    for each in manifests:
+        side = sides.get(each.title)
+        for clip in each.clips:
+            yield clip if side is None or clip.annotation.side is not None else clip.annotated(side=side)
+
+
+def _joined_clips(read: Sequence[_Read]) -> Iterator[Clip]:
+    """The label files that are named after one recording add up."""
+    by_recording = defaultdict(list)
+    for clip in (clip for each in read if each.is_beside for clip in each.clips):
+        by_recording[clip.path].append(clip)
+    for own in by_recording.values():
+        yield from (own[0]._replace(annotation=each) for each in join_overlaps(clip.annotation for clip in own))
+
+
+def _check_agreement(read: Sequence[_Read]) -> None:
+    """A manifest must say of a recording what every other file says of it."""
+    if len(read) < 2 or all(each.is_beside for each in read):
+        return
+    said: dict[Path, dict[str, set[Stretch]]] = defaultdict(lambda: defaultdict(set))
+    for each in read:
+        speaker = "its own label file" if each.is_beside else f"{each.file.path} {each.file.sheet}".strip()
+        for clip in each.clips:
+            said[clip.path][speaker].add(clip.annotation.stretch)
+    differing = [
+        f"{path}: {' and '.join(own)}" for path, own in said.items() if len({*map(frozenset, own.values())}) > 1
+    ]
+    if differing:
+        raise UserError(
+            "Several label files describe the same recordings differently. Name the right one in data.root, or choose "
+            f"a kind with data.layout=manifest or data.layout=annotations:{listing(differing)}"
+        )

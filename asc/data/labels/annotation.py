@@ -1,0 +1,106 @@
+"""What every kind of label file is read into."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from asc.data.sides import Side
+from asc.errors import UserError
+
+OVERLAP_TOLERANCE = 0.001  # seconds: boundaries that differ by rounding
+SILENCE, UNKNOWN = "silence", "unknown"  # what asc answers in place of a class
+
+Stretch = tuple[float, float, str]  # onset and offset in seconds, label
+
+
+class Annotation(NamedTuple):
+    """A label on a recording, or on a stretch of one. Annotations may overlap."""
+
+    label: str  # "" where the file gives none
+    onset: float = 0.0
+    offset: float = math.inf
+    recording: str = ""  # as the file writes it; "" for the recording that the file is named after
+    group: str = ""
+    side: Side | None = None
+    tags: Mapping[str, str] = MappingProxyType({})
+    line: int = 0
+
+    @property
+    def stretch(self) -> Stretch:
+        return self.onset, self.offset, self.label
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """A file of annotations, or one sheet of a workbook."""
+
+    path: Path
+    kind: str  # for the user, as in "Raven table"
+    annotations: Sequence[Annotation]
+    label_name: str = ""  # the column or tier that gave the labels
+    ignored: Sequence[str] = ()  # the other columns or tiers
+    sheet: str = ""
+    covers: Sequence[str] = ()  # recordings that it lists as holding no event
+    no_class: Sequence[Annotation] = ()  # where asc itself wrote silence or unknown
+    points: int = 0  # labels without a length, which are not among the annotations
+
+    @property
+    def is_manifest(self) -> bool:
+        """Whether it names its recordings."""
+        return bool(self.covers) or any(each.recording for each in self.annotations)
+
+
+class NoLabels(UserError):
+    """The file is in no form from which asc can take labels."""
+
+
+def choose_label(where: object, kind: str, names: Sequence[str], wanted: Sequence[str]) -> int:
+    """The place among `names` of the first that `data.label` asks for."""
+    plain = [_plain(name) for name in names]
+    for name in map(_plain, wanted):
+        if plain.count(name) > 1:
+            raise UserError(f"{where} has several {kind}s named {name}. Keep one.")
+        if name in plain:
+            return plain.index(name)
+    raise NoLabels(f"{where} has no {kind} named {' or '.join(wanted)}. {label_choices(kind, names)}")
+
+
+def label_choices(kind: str, names: Iterable[str]) -> str:
+    return f"Set data.label to the {kind} with the labels: {', '.join(filter(None, names)) or 'it has none'}."
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def join_overlaps(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """In order of time, with the overlapping stretches of each label joined."""
+    joined: list[Annotation] = []
+    for each in sorted(annotations, key=lambda each: (each.label, each.onset)):
+        if joined and joined[-1].label == each.label and each.onset < joined[-1].offset:
+            joined[-1] = joined[-1]._replace(offset=max(each.offset, joined[-1].offset))
+        else:
+            joined.append(each)
+    return sorted(joined, key=lambda each: each.stretch)
+
+
+def conflicts(stretches: Iterable[Stretch]) -> list[str]:
+    """Describe the stretches of one file that overlap an earlier one with another label."""
+    found = []
+    furthest: list[Stretch] = []  # the two that reach furthest with different labels
+    for stretch in sorted(stretches):
+        onset, offset, label = stretch
+        rival = next((other for other in furthest if other[2] != label), None)
+        if rival and min(rival[1], offset) - onset > OVERLAP_TOLERANCE:
+            found.append(f"{_describe(rival)} overlaps {_describe(stretch)}")
+        first, *rest = sorted([*furthest, stretch], key=lambda other: -other[1])
+        furthest = [first, *[other for other in rest if other[2] != first[2]][:1]]
+    return found
+
+
+def _describe(stretch: Stretch) -> str:
+    onset, offset, label = stretch
+    return f"{label!r} ({onset:.12g} s to {'the end' if offset == math.inf else f'{offset:.12g} s'})"

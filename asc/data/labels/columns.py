@@ -1,0 +1,186 @@
+"""What a table's columns mean, from the names that people and programs give them."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+
+from asc.data.labels.annotation import NoLabels, choose_label, label_choices
+from asc.data.labels.tables import Table
+from asc.data.sides import side_named
+from asc.data.words import words
+from asc.errors import UserError
+
+TAGS = ("device", "city")
+# The spellings of each meaning, without spaces. Of several that name the recording, the first is taken.
+_PATHS = (
+    *("path", "beginpath", "filepath", "audiofilepath", "audiopath", "wavpath", "relativepath", "filename"),
+    *("audiofilename", "beginfile", "file", "audiofile", "soundfile", "soundfiles", "wavfile", "fname"),
+    *("slicefilename", "audio", "wav", "recording", "clip"),
+)
+_IDS = ("recordingid", "fileid", "clipid", "audioid", "itemid", "id", "name")
+_LABELS = re.compile(
+    r"(event|scene|sound|primary|class|species|call)?(labels?|class(es|name|id)?|category|annotations?|tags?|target)"
+    r"|species(code|name|id)?|(common|scientific)name|event|scene|(call|sound)type"
+)
+_OTHERS = {
+    "fold": ("fold", "folds", "kfold", "cvfold", "foldid"),
+    "split": ("split",),
+    "group": ("group", "groups", "groupid"),
+    **{tag: (tag,) for tag in TAGS},
+}
+_TIMES = {
+    **dict.fromkeys(("onset", "start", "begin", "beginning", "from", "xmin", "tmin"), "onset"),
+    **dict.fromkeys(("offset", "end", "stop", "to", "xmax", "tmax"), "offset"),
+    **dict.fromkeys(("duration", "dur", "length", "delta"), "duration"),
+}
+_TIME = re.compile(
+    rf"(?:event|segment|seg|clip|call|time|t)?({'|'.join(_TIMES)})s??(?:time|timestamp|at)?(?:in)?"
+    r"(?:s|sec|secs|seconds|(ms|msec|millis|milliseconds))?"
+)
+_NO_TIME = frozenset({"date", "day", "year", "freq", "frequency", "hz", "khz", "file", "path", "utc"})
+
+
+@lru_cache(maxsize=4096)  # thousands of label files have one header
+def plain(cell: str) -> str:
+    return "".join(words(cell))
+
+
+def header_score(cells: Sequence[str]) -> int:
+    """A header names the recording or the times. The more of these and a label it names, the surer it is."""
+    names = set(map(plain, cells))
+    times = {_TIMES[match[1]] for match in map(_TIME.fullmatch, names) if match}
+    located = 2 * (not names.isdisjoint((*_PATHS, *_IDS))) + (len(times) > 1)
+    return located and located + 2 * any(map(_LABELS.fullmatch, names))
+
+
+class Columns:
+    """The place of each meaning in a table, or None. Whatever could be read in two ways is refused."""
+
+    def __init__(self, table: Table, labels: Sequence[str], group: str, names_recordings: bool) -> None:
+        """`labels` and `group` are the user's choices. In a table named after a recording, an id is a row's own."""
+        self.table, self.names = table, list(map(plain, table.header))
+        self.taken: set[int] = set()
+        self.path = self._first([*_PATHS, *_IDS * names_recordings])
+        self.onset, self.offset, self.duration = map(self._time, ("onset", "offset", "duration"))
+        self._settle_times()
+        self.group = self._chosen_group(group) if group else self._first(_OTHERS["group"])
+        self.fold, self.split = self._first(_OTHERS["fold"]), self._first(_OTHERS["split"])
+        self.label = choose_label(table, "column", table.header, labels) if labels else self._label()
+        self.taken.add(self.label)
+        self.split = self._split_by_values() if self.split is None else self.split
+        self.tags = {tag: index for tag in TAGS if (index := self._first([tag])) is not None}
+        self._refuse_near_misses()
+
+    @property
+    def ignored(self) -> list[str]:
+        return [self.table.header[index] or f"column {index + 1}" for index in self._free()]
+
+    def unit(self, index: int | None) -> float:
+        """A time column's unit, in seconds."""
+        match = None if index is None else _TIME.fullmatch(self.names[index])
+        return 0.001 if match and match[2] else 1
+
+    def take(self, name: str) -> int | None:
+        return self._first([name])
+
+    def _free(self) -> list[int]:
+        """The columns that hold something and have no meaning yet."""
+        rows = self.table.rows
+        return [at for at in range(len(self.names)) if at not in self.taken and any(cells[at] for _, cells in rows)]
+
+    def _first(self, spellings: Sequence[str]) -> int | None:
+        for name in spellings:
+            if self.names.count(name) > 1:
+                raise UserError(f"{self.table} has several columns named {name}. Keep one.")
+            if name in self.names:
+                self.taken.add(index := self.names.index(name))
+                return index
+        return None
+
+    def _time(self, meaning: str) -> int | None:
+        matches = [match for match in map(_TIME.fullmatch, self.names) if match and _TIMES[match[1]] == meaning]
+        # asc's own word goes before the others, and seconds before milliseconds.
+        rank = {match[0]: (not match[0].startswith(meaning), bool(match[2])) for match in matches}
+        best = [name for name in rank if rank[name] == min(rank.values())]
+        if len(best) > 1 and meaning != "duration":
+            rivals = " and ".join(self.table.header[self.names.index(name)] for name in best)
+            raise UserError(f"{self.table}: both {rivals} could be the {meaning}. Name the right one {meaning}.")
+        return self._first(best)
+
+    def _settle_times(self) -> None:
+        def is_own_word(index: int | None, word: str) -> bool:
+            return index is not None and self.names[index].startswith(word)
+
+        if self.onset is None and self.duration is not None and is_own_word(self.offset, "offset"):
+            self.onset, self.offset = self.offset, None  # as in NeMo's manifests, where the offset is the start
+        elif self.onset is not None and self.offset is self.duration is None and not is_own_word(self.onset, "onset"):
+            self._refuse(self.onset, "onset")  # a start without an end may be the time of day
+        if self.duration is not None and (self.onset is None or self.offset is not None):
+            self.taken.discard(self.duration)
+            self.duration = None
+
+    def _chosen_group(self, group: str) -> int:
+        if (index := self._first([plain(group)])) is None:
+            raise UserError(
+                f"{self.table} has no column named {group}. Set data.groups to files, folders, names, "
+                f"or one of its columns: {', '.join(filter(None, self.table.header))}."
+            )
+        return index
+
+    def _label(self) -> int:
+        free = self._free()
+        if "label" in self.names and (own := self.take("label")) is not None:
+            return own
+        named = [index for index, name in enumerate(self.names) if _LABELS.fullmatch(name)]
+        likely = [index for index in named if index in free] or named[:1]
+        likely = [index for index in likely if not self._numbers_another(index, likely)]
+        if len(likely) == 1:
+            return likely[0]
+        choices = label_choices("column", (self.table.header[index] for index in likely or free))
+        if likely:
+            raise UserError(f"{self.table} has several columns that may hold the labels. {choices}")
+        raise NoLabels(f"{self.table} has no column named label, class or species. {choices}")
+
+    def _numbers_another(self, index: int, others: Sequence[int]) -> bool:
+        """Whether a column just numbers the classes that another one names."""
+        numbers = self.table.column(index)
+        return all(map(str.isdigit, numbers)) and any(
+            not all(map(str.isdigit, names))
+            and len({*zip(numbers, names, strict=True)}) == len({*numbers}) == len({*names})
+            for names in map(self.table.column, others)
+        )
+
+    def _split_by_values(self) -> int | None:
+        """A column of train and test is the split, whatever its name."""
+        found = []
+        for index in self._free():
+            values = set(self.table.column(index))
+            if len(values) < 20 and len(set(map(side_named, values)) - {None}) > 1:
+                found.append(index)
+        if len(found) > 1:
+            rivals = " and ".join(self.table.header[index] for index in found)
+            raise UserError(f"{self.table}: both {rivals} could be the split. Name the right one split.")
+        self.taken.update(found)
+        return found[0] if found else None
+
+    def _refuse_near_misses(self) -> None:
+        """Ignoring "group no" or "start (samples)" as an unknown column would leak or mislabel in silence."""
+        absent = [name for name in ("fold", "split", "group", "onset", "offset") if getattr(self, name) is None]
+        absent += [tag for tag in TAGS if tag not in self.tags]
+        for index in self._free():
+            own = words(self.table.header[index])
+            meant = get_close_matches(own[0], absent, n=1, cutoff=0.85) if own else []
+            if self.onset is None and {"onset", "start", "begin"} & {*own}:
+                meant = ["onset"]
+            elif self.onset is not None and self.offset is None and self.duration is None:
+                meant = ["offset"] if {"offset", "end", "stop", "duration"} & {*own} else meant
+            if meant and _NO_TIME.isdisjoint(own):
+                self._refuse(index, meant[0])
+
+    def _refuse(self, index: int, meaning: str) -> None:
+        unit = ", with seconds from the recording's start" * (meaning in ("onset", "offset"))
+        raise UserError(
+            f"{self.table}: the column {self.table.header[index]!r} looks like {meaning!r}. Rename it to that{unit}, "
+            "or to something unlike it to have it ignored."
+        )

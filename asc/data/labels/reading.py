@@ -1,0 +1,81 @@
+"""The one door for label files. A file's content tells its format."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from asc.data.labels import label_studio
+from asc.data.labels.annotation import LabelFile, NoLabels
+from asc.data.labels.audacity import FIRST_LINE, read_audacity
+from asc.data.labels.columns import header_score
+from asc.data.labels.event_lists import EVENT, read_event_list
+from asc.data.labels.manifest import annotations_in
+from asc.data.labels.tables import (
+    WORKBOOK_SUFFIXES,
+    Table,
+    find_header,
+    read_delimited,
+    read_records,
+    read_sheets,
+    record_table,
+    sheet_tables,
+)
+from asc.data.labels.text_files import read_opening, trim
+from asc.data.labels.textgrid import read_textgrid
+
+FORMATS = (
+    "a table with the columns path and label (CSV, TSV, XLSX, JSON Lines), "
+    "or labels from Audacity, Raven, Praat or Label Studio"
+)
+
+
+def read_label_file(
+    path: Path, labels: Sequence[str] = (), group: str = "", names_recordings: bool = True
+) -> list[LabelFile]:
+    """The file's annotations, or those of each sheet.
+
+    `labels` names the column or tier to take, and `group` a manifest's column of groups. Without
+    `names_recordings` the file is known to be named after a recording.
+    """
+
+    def read(table: Table, labels: Sequence[str] = labels) -> LabelFile:
+        return annotations_in(table, labels, group, names_recordings)
+
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        if tables := sheet_tables(path, read_sheets(path), header_score):
+            return list(map(read, tables))
+        raise NoLabels(f"{path} has no sheet with the columns path and label. Add a header row, or rename the columns.")
+    opening = read_opening(path)
+    if "\0" in opening:
+        raise NoLabels(f"{path} is not text, or holds NUL characters. Save it as {FORMATS}.")
+    if "ooTextFile" in opening[:100]:
+        return [read_textgrid(path, labels)]
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        records = read_records(path)
+        if records and all(isinstance(record, dict) for record in records):
+            if label_studio.is_full_export(records):
+                records, control = label_studio.flattened(path, records, labels)
+                return [replace(read(record_table(path, records), [control]), kind="Label Studio export")]
+            if header_score((table := record_table(path, records)).header):
+                return [read(table)]
+    elif FIRST_LINE.match(opening) or not trim(opening):
+        return [read_audacity(path)]
+    elif header := find_header(opening.split("\n"), header_score):
+        return [read(read_delimited(path, *header))]
+    elif (event := EVENT.search(opening)) and _lists_only_files(opening[: event.start()]):
+        return [replace(read(read_event_list(path, event)), kind="event list")]
+    raise NoLabels(
+        f"{path} has no header row with the columns path, label, and is in no other format that asc reads. "
+        f"Save it as {FORMATS}. "
+        f"It starts with: {opening.strip().partition(chr(10))[0][:200]}"
+    )
+
+
+def has_times(opening: str) -> bool:
+    """Whether a file starts as the labels of a recording do."""
+    return bool(FIRST_LINE.match(opening)) or "ooTextFile" in opening[:100] or "Begin Time (s)" in opening[:1000]
+
+
+def _lists_only_files(text: str) -> bool:
+    """Recordings without events may come before the first event. A header may not."""
+    return all("." in line.split("\t")[0] for line in text.split("\n") if trim(line))

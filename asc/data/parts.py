@@ -1,0 +1,100 @@
+"""Clips whose names show them to be parts of one recording, such as rec01_000.wav and rec01_001.wav."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+from asc.data.sides import side_named
+from asc.data.words import GENERIC, stem, words
+
+_MARK = r"[ _.#@-]"
+_NUMBER = r"\d+(?:\.\d+)?(?:m?s|sec)?"
+_PART = r"(?:part|pt|seg|segment|chunk|clip|slice|split|cut|piece|window|win|frame|aug|copy|ch|channel)"
+_REMARKS = rf"(?:{_MARK}+(?:[^\W\d_]{{2,}}|\d+k(?:hz)?))*"  # such as the label, or "16k mono"
+_COUNTER = re.compile(rf"(.+?)(?:(?:{_MARK}+|(?<=\d)){_PART}{_MARK}*|{_MARK}+\(?|\(){_NUMBER}\)?{_REMARKS}")
+_RANGE = re.compile(rf"(.+?){_MARK}+(\d+(?:\.\d+)?)m?s?(?:{_MARK}+|_to_)(\d+(?:\.\d+)?)m?s?{_REMARKS}")
+_LETTER = re.compile(rf"(.*\d)(?:{_MARK}[a-z]|[a-h])")
+_LEADING = re.compile(rf"\d+{_MARK}+(.*[^\W\d_].*)")
+_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?:[ _t-][0-2]\d([-._]?)[0-5]\d(?:\2[0-5]\d)?)?(?!\d)")
+_COUNTING_WORDS = GENERIC | {
+    *("img", "zoom", "aud", "vid", "new", "voice", "memo", "example", "track", "take"),
+    *("segment", "seg", "chunk", "part", "slice", "copy"),
+}
+
+
+def parts_of_recordings(labels: Mapping[str, str], every: bool = False) -> dict[str, str]:
+    """For each file that is a part of a recording, that recording's name. `labels` gives each file's class.
+
+    A shared start of names counts where it has a number of its own (rec01), or where a class has several
+    (monday, tuesday). dog_001 to dog_050 are only counted. With `every`, any shared start counts.
+    """
+    stems = {name: _DATE.sub(_as_one_number, stem(posixpath.basename(name)).casefold()) for name in labels}
+    taken = set(stems.values())
+    starts = {name: list(_starts(own, taken)) for name, own in stems.items()}
+    shared = Counter(start for own in starts.values() for start in set(own))
+    families: dict[str, list[str]] = defaultdict(list)
+    for name, own in starts.items():
+        if start := next(
+            (start for start in own if shared[start] > 1 and (every or _tells(start, labels[name]))), None
+        ):
+            families[start].append(name)
+    families = {start: names for start, names in families.items() if len({stems[name] for name in names}) > 1}
+    if not every:
+        families = _convincing(families, labels)
+    found: dict[str, str] = {}
+    for start, names in families.items():
+        # Where a whole name recurs, each folder does its own numbering.
+        folders = {name: posixpath.dirname(name) for name in names}
+        recurs = len({(folders[name], stems[name]) for name in names}) > len({stems[name] for name in names})
+        found |= {name: f"{folders[name]}/{start}" if recurs else start for name in names}
+    return found
+
+
+def _as_one_number(date: re.Match[str]) -> str:
+    """A recorder's time of day counts no parts."""
+    return "t" + re.sub(r"\D", "", date[0])
+
+
+def _starts(name: str, taken: set[str]) -> Iterator[str]:
+    """What the recording may be called, the likeliest first."""
+    # As in "x - copy" or x_pitch2, beside x itself.
+    yield from (name[: mark.start()] for mark in re.finditer(r"[ _.(-]", name) if name[: mark.start()] in taken)
+    if letter := _LETTER.fullmatch(name):
+        yield letter[1]
+    elif counter := _COUNTER.fullmatch(name):
+        yield counter[1]
+        if letter := _LETTER.fullmatch(counter[1]):
+            yield letter[1]
+        if (times := _RANGE.fullmatch(name)) and float(times[2]) < float(times[3]):
+            yield times[1]
+    if leading := _LEADING.fullmatch(name):
+        yield leading[1]
+    yield name
+
+
+@lru_cache(maxsize=4096)
+def _tells(start: str, label: str) -> list[str]:
+    """The words that say more than the class, the side or that this is a clip."""
+    own = [*words(label.casefold()), re.sub(r"[\W_]", "", label.casefold())]
+
+    def is_class(word: str) -> bool:  # dog stands for dogs too
+        return word in own or (word.isalpha() and len(word) > 2 and any(each.startswith(word) for each in own))
+
+    return [word for word in words(start) if not (is_class(word) or word in _COUNTING_WORDS or side_named(word))]
+
+
+def _convincing(families: Mapping[str, list[str]], labels: Mapping[str, str]) -> dict[str, list[str]]:
+    sizes = Counter(labels.values())
+    classes = {start: Counter(labels[name] for name in names) for start, names in families.items()}
+    in_class = Counter(label for own in classes.values() for label in own)
+
+    def convinces(start: str) -> bool:
+        own = classes[start]
+        if len(own) == len(sizes) and own == sizes:  # it names the whole dataset
+            return False
+        has_number = any(word.isdigit() for word in _tells(start, next(iter(own))))
+        return (has_number and not (start.isdigit() and len(start) < 3)) or any(in_class[label] > 1 for label in own)
+
+    return {start: names for start, names in families.items() if convinces(start)}

@@ -1,0 +1,131 @@
+import os
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asc.data import sounds
+from asc.data.choices import Choices
+from asc.data.groups import merge
+from asc.data.layouts import read_dataset
+from asc.data.parts import parts_of_recordings
+from asc.data.sounds import Survey
+
+
+def groups(dataset):
+    members = defaultdict(list)
+    for each in dataset.recordings:
+        members[each.group].append(each.id)
+    return sorted(members.values())
+
+
+def named(pattern):
+    """Four recordings, two in each class, in three parts each."""
+    part = [{"p": p, "start": 10 * p, "end": 10 * p + 10, "letter": "ABC"[p]} for p in range(3)]
+    return {
+        f"{label}/{pattern.format(r=r, label=label, word=word, **part[p])}.wav": (
+            label,
+            r,
+        )
+        for r, (label, word) in enumerate([("dog", "monday"), ("dog", "yard"), ("cat", "barn"), ("cat", "attic")], 1)
+        for p in range(3)
+    }
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("rec0{r}_00{p}", "rec0{r}-{p}", "REC0{r} ({p})", "rec0{r}.{p}", "rec{r}part{p}", "rec0{r}_chunk_{p}"),
+        *("XC4410{r}_{start}_{end}", "ZOOM000{r}_{start}.0-{end}.0", "take{r}_{start}s", "{word}_00{p}", "{p}_rec{r}"),
+        *("{label}_0{r}_00{p}", "{label}{r}_{p}", "rec{r}_{p}_{label}", "rec{r}_{p}_16k", "1-10003{r}-{letter}"),
+        *("1-10003{r}-{letter}-0", "2024050{r}_063000_{p}", "0{r}_00{p}", "0a2b400{r}_nohash_{p}", "鳥{r}_{p}"),
+    ],
+)
+def test_parts_of_one_recording_are_known_by_their_names(pattern):
+    files = named(pattern)
+    found = parts_of_recordings({name: label for name, (label, _) in files.items()})
+    assert found.keys() == files.keys()
+    assert len({*found.values()}) == len({(found[name], r) for name, (_, r) in files.items()}) == 4
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("{label}_0{r}{p}", "{label}.000{r}{p}", "{label} ({r}{p})", "clip_{r}{p}", "New Recording {r}{p}", "{r}{p}"),
+        *("ZOOM00{r}{p}", "0-{r}{p}", "20240501_06{r}{p}00", "2024-05-{r:02}_06-0{p}-00", "{r}{p}_{label}", "XC{r}{p}"),
+        *("pets2024_{r}{p}", "{label}_sound_{r}{p}", "1-1000{r}{p}-A", "{label}_train_{r}{p}"),
+    ],
+)
+def test_clips_that_are_only_counted_stay_apart(pattern):
+    assert parts_of_recordings({name: label for name, (label, _) in named(pattern).items()}) == {}
+
+
+def test_a_variant_belongs_to_the_file_whose_name_it_extends():
+    names = ["dog/dog_1.wav", "dog/dog_1 - Copy.wav", "dog/dog_1_pitch.wav", "dog/dog_2.wav", "dog/dog.wav"]
+    assert parts_of_recordings(dict.fromkeys(names, "dog")) == dict.fromkeys(names[:3], "dog_1")
+
+
+def test_parts_are_one_group_with_a_line_that_says_how_to_overrule(put):
+    files = named("rec0{r}_00{p}")
+    root = put(*files, seconds=0.1)
+    dataset = read_dataset(root)
+    assert [len(own) for own in groups(dataset)] == [3] * 4
+    assert "rec03_000.wav and rec03_001.wav (data.groups=files" in dataset.understood.groups[0]
+    assert len(groups(read_dataset(root, Choices(groups="files")))) == 12
+
+
+def test_formats_of_one_file_copies_and_a_speakers_subfolders_are_one_group(put):
+    put("no/renamed.flac", like="no/c.wav", subtype="PCM_24")
+    dataset = read_dataset(put("no/c.wav", "no/spk1/a.wav", "yes/Spk1/b.wav", "yes/x.flac", "yes/x.wav", "no/x.wav"))
+    assert groups(dataset) == [
+        ["no/c.wav", "no/renamed.flac"],
+        ["no/spk1/a.wav", "yes/Spk1/b.wav"],
+        ["no/x.wav"],
+        ["yes/x.flac", "yes/x.wav"],
+    ]
+
+
+def test_groups_can_be_a_column_or_the_folders(put):
+    rows = "path,label,Speaker ID\nA/a.wav,x,anna\nA/b.wav,x,bo\nB/c.wav,x,anna"
+    root = put("A/a.wav", "A/b.wav", "B/c.wav", texts={"meta.csv": rows})
+    assert groups(read_dataset(root, Choices(groups="speaker_id"))) == [["A/a.wav", "B/c.wav"], ["A/b.wav"]]
+    assert groups(read_dataset(root, Choices(groups="folders"))) == [["A/a.wav", "A/b.wav"], ["B/c.wav"]]
+
+
+@given(st.lists(st.sets(st.sampled_from("abcdefgh"), max_size=3), max_size=6))
+def test_merging_agrees_with_joining_sets_until_none_meet(links):
+    joined = []
+    for link in links:
+        joined = [each for each in joined if not each & link] + [link.union(*(each for each in joined if each & link))]
+    merged = merge(links)
+    assert all(merged.get(name, name) == min(each) for each in joined for name in each)
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    calls, usual = [], sounds.open_audio
+    monkeypatch.setattr(
+        sounds, "open_audio", lambda path, *stretch: calls.append((path.stem, stretch[1])) or usual(path, *stretch)
+    )
+    return calls
+
+
+def test_files_are_heard_only_as_far_as_they_agree_and_only_once(tmp_path, opened):
+    noise, zeros = np.random.default_rng(0).normal(0, 0.1, 30_000), np.zeros(30_000)
+    contents = {"a": noise, "copy": noise, "last": np.append(noise[:-1], 0.9), "other": noise[::-1]}
+    contents |= {"soon": np.append(noise[:100], zeros[100:]), "silent": zeros, "silent too": zeros}
+    paths = [tmp_path / f"{name}.wav" for name in contents]
+    for path, samples in zip(paths, contents.values(), strict=True):
+        soundfile.write(path, samples, 1000)
+    assert Survey(paths, tmp_path / "cache").copies() == [paths[:2]]
+    assert [name for name, seconds in opened if seconds is None] == ["a", "copy", "last", "silent", "silent too"]
+    opened.clear()
+    assert (Survey(paths, tmp_path / "cache").copies(), opened) == ([paths[:2]], [])
+
+    before = paths[1].stat()
+    soundfile.write(paths[1], -noise, 1000)
+    os.utime(paths[1], ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert Survey(paths, tmp_path / "cache").copies() == []
