@@ -11,12 +11,13 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from asc.cli.build import absolute_root, build_tracking, check_keys, choose_split, open_dataset, primitives
+from asc.cli.build import build_tracking, check_keys, choose_split, open_dataset, primitives, recorded
 from asc.cli.folders import writable_folder
 from asc.cli.given import log_ignored, typed_keys
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, print_failure, run_hydra
 from asc.cli.main import explained
 from asc.cli.process import tune_process
+from asc.cli.understood import check_not_one_folder_up, is_first_job_on, print_understood
 from asc.errors import UserError, check_choice, check_range
 
 KEYS = (
@@ -93,14 +94,16 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
     check_choice("force", config["force"], (True, False))
     check_choice("calibrate", config["calibrate"], (True, False, "auto"))
     cache_dir, output_dir = writable_folder(config, "cache_dir"), writable_folder(config, "output_dir")
-    data = config["data"]
+    data = config["data"] = recorded(config["data"])
     group = f"{output_dir.name}-{time.strftime('%Y%m%d-%H%M%S', time.localtime(started))}"
     tracking = build_tracking(config["logger"], group)
     dataset = open_dataset(data, cache_dir)
+    if is_first_job_on(data, started, output_dir, number is not None):
+        print_understood(dataset, data, cache_dir)
+    check_not_one_folder_up(dataset)
     split = choose_split(dataset, data)
     if unheard := {each.label for each in split.test if each.label} - {each.label for each in split.train}:
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
-    data["root"] = absolute_root(data["root"])
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
     from asc.cli.members import build_members
