@@ -6,6 +6,7 @@ defaults:
 
 runs: outputs  # a folder with runs at any depth
 fuse: null  # all systems; or [a,b], by model, system or settings; or several fusions, [[a,b],[a,c]]; or [] for none
+fuse_seeds: null  # all; or how many of each system's lowest seeds are fused
 skip_absent: false  # leave out a fusion whose members are not there, instead of stopping
 
 data:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from asc.cli.build import (
-    absolute_root,
     as_path,
     build_tracking,
     check_decision_seconds,
@@ -14,10 +13,13 @@ from asc.cli.build import (
     choose_split,
     open_dataset,
     primitives,
+    recorded,
 )
+from asc.cli.folders import writable_folder
 from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.cli.understood import print_understood
 from asc.data.recording import Dataset, Recording
-from asc.errors import UserError, check_choice
+from asc.errors import UserError, check_choice, check_range
 from asc.evaluation.naming import dataset_name, flatten
 from asc.evaluation.report import OtherData, own_results, write_report
 from asc.evaluation.stored import Result, StoredRun, find_runs
@@ -26,7 +28,7 @@ from asc.evaluation.table import render_text
 from asc.files import digest
 from asc.text import printable
 
-KEYS = ("runs", "fuse", "skip_absent", "data", "logger", "cache_dir")
+KEYS = ("runs", "fuse", "fuse_seeds", "skip_absent", "data", "logger", "cache_dir")
 
 
 def main(arguments: list[str]) -> None:
@@ -41,16 +43,18 @@ def main(arguments: list[str]) -> None:
 def evaluate(config: dict[str, Any], other_data: bool) -> None:
     check_keys("", config, KEYS)
     check_choice("skip_absent", config["skip_absent"], (True, False))
+    if config["fuse_seeds"] is not None:
+        check_range("fuse_seeds", config["fuse_seeds"], 1, 10_000, whole=True)
     fuse, root = _fusions(config["fuse"]), as_path(config["runs"])
     tracking = build_tracking(config["logger"], root.name)
     runs, notes = find_runs(root)
     folder, scored_on = root / "report", None
     if other_data:
-        results, scored_on, subfolder = _score_on(config["data"], runs, as_path(config["cache_dir"]))
+        results, scored_on, subfolder = _score_on(config["data"], runs, writable_folder(config, "cache_dir"))
         folder /= subfolder
     else:
         results, notes = own_results(runs, notes)
-    report = write_report(folder, results, notes, fuse, config["skip_absent"], scored_on)
+    report = write_report(folder, results, notes, fuse, config["skip_absent"], scored_on, config["fuse_seeds"])
     print(render_text(report))
     if any(system["submissions"] for system in report["systems"]):
         print(printable(f"Submission files: {folder / 'submissions'}"))
@@ -78,8 +82,9 @@ def _score_on(
     data: dict[str, Any], runs: list[StoredRun], cache_dir: Path
 ) -> tuple[list[tuple[StoredRun, Result]], OtherData, str]:
     """The results, what they are on, and a folder name that only this data gets."""
+    data = recorded(data)
     dataset = open_dataset(data, cache_dir)
-    data = {**data, "root": absolute_root(data["root"])}
+    print_understood(dataset, data, cache_dir)
     settings = flatten(data, "data.")
     name = dataset_name(settings)
     if data["fold"] in (None, "all"):

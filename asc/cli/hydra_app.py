@@ -25,7 +25,7 @@ from asc.text import printable
 PACKAGE = Path(__file__).parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 SWEEP_FLAGS = ("-m", "--multirun")
-MAY_BE_NULL = ("fuse",)  # of the keys outside a group
+MAY_BE_NULL = ("fuse", "fuse_seeds")  # of the keys outside a group
 MAY_BE_REMOVED = re.compile(r"model\.members\.\w+|hydra\W.+")
 
 

@@ -37,7 +37,7 @@ def fuse_systems(members: Sequence[System], name: str) -> System:
 
 
 def with_fusions(
-    cohorts: Sequence[Cohort], choices: Sequence[Sequence[str]] | None, skip_absent: bool
+    cohorts: Sequence[Cohort], choices: Sequence[Sequence[str]] | None, skip_absent: bool, seeds: int | None = None
 ) -> tuple[list[Cohort], list[str]]:
     """Add each system's fusion over its seeds, and the chosen fusions, or by default that of all. Also give notes."""
     notes = []
@@ -62,7 +62,7 @@ def with_fusions(
         for members, explicit in [*wanted, *((members, not skip_absent) for members in asked)]:
             name = _name(members, cohort, among_several=len(cohorts) > 1)
             try:
-                fusions[name] = fuse_systems(members, name)
+                fusions[name] = fuse_systems([_lowest_seeds(member, seeds) for member in members], name)
             except UserError as error:
                 problem = f"The runs of '{name}' cannot be fused: {error}. Train them on the same data and folds."
                 if explicit:
@@ -70,6 +70,12 @@ def with_fusions(
                 notes.append(problem)
         extended.append(replace(cohort, systems=[*cohort.systems, *fusions.values()]))
     return extended, notes
+
+
+def _lowest_seeds(system: System, count: int | None) -> System:
+    kept = sorted({run.seed for run in system.runs})[:count]
+    results = [result for result in system.results if result.seed in kept]
+    return replace(system, results=results, runs=[run for run in system.runs if run.seed in kept])
 
 
 def _share_one_test(results: Sequence[Result]) -> bool:

@@ -49,9 +49,10 @@ def write_report(
     fuse: Sequence[Sequence[str]] | None = None,
     skip_absent: bool = False,
     other_data: OtherData | None = None,
+    fuse_seeds: int | None = None,
 ) -> dict[str, Any]:
     """Write report.json, report.html and the predictions that no run's folder holds. Return report.json's content."""
-    cohorts, fusion_notes = with_fusions(gather(results), fuse, skip_absent)
+    cohorts, fusion_notes = with_fusions(gather(results), fuse, skip_absent, fuse_seeds)
     report: dict[str, Any] = {"format": FORMAT, "notes": [*notes, *fusion_notes]}
     report |= {"datasets": [], "systems": [], "comparisons": []}
     for cohort in cohorts:

@@ -45,3 +45,9 @@ def test_a_bug_in_a_job_is_raised_as_it_is(train, small, monkeypatch):
     monkeypatch.setattr("asc.cli.train.choose_split", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError, match=r"In the job: .*seed=0"):
         train("-m", *small)
+
+
+def test_table1_averages_every_seed_and_fuses_four(train, small, tmp_path):
+    own = [each for each in small if each != "seed=0"]
+    assert train("experiment=table1", "model=nmf", "model.n_components=2", "seed=range(5)", *own).status == 0
+    assert {system["name"]: system["n_runs"] for system in systems(tmp_path)} == {"nmf": 5, "nmf fusion": 4}

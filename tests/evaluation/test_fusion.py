@@ -98,3 +98,13 @@ def test_members_are_chosen_by_model_name_or_settings(add_run, evaluate, refusal
     report = evaluate("fuse=[tnmf_as,'dnn_m K=16']", "skip_absent=true")
     assert not fusions(report)
     assert "left out" in report["notes"][0]
+
+
+def test_fusions_take_only_as_many_seeds_as_asked(add_run, made_up, evaluate, tmp_path):
+    for model, seed in product(("nmf", "dnn_m"), (10, 3, 2)):
+        add_run(model, 1, seed, predictions=made_up(1, seed))
+    systems = evaluate("fuse_seeds=2")["systems"]
+    assert [systems[name]["n_runs"] for name in ("nmf", "nmf fusion", "fusion of dnn_m + nmf")] == [3, 2, 4]
+    (path,) = systems["nmf fusion"]["predictions"]
+    expected = log_softmax(np.mean([made_up(1, seed).by_name().log_probabilities for seed in (2, 3)], axis=0), axis=1)
+    np.testing.assert_allclose(Predictions.load(tmp_path / "report" / path).log_probabilities, expected, atol=1e-5)
