@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TextIO
 
 import xxhash
@@ -94,7 +95,8 @@ def write_json(path: Path, value: object) -> None:
 
 def print_csv(rows: Iterable[Iterable[object]], stream: TextIO) -> None:
     """Write rows as CSV. Text that a spreadsheet would run gets a leading apostrophe, which `read_csv` takes off."""
-    csv.writer(stream, lineterminator="\n").writerows(
+    # Early Python 3.11 quotes a carriage return only where lines end in one, so that is taken off afterwards.
+    csv.writer(SimpleNamespace(write=lambda line: stream.write(f"{line[:-2]}\n"))).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
     )
 

@@ -49,7 +49,7 @@ class Track:
             for packet in self._container.demux():
                 self.broken |= packet.is_corrupt
                 if packet.pts is not None:
-                    self._ends[packet.stream.index] = packet.pts + (packet.duration or 0)
+                    self._ends[packet.stream_index] = packet.pts + (packet.duration or 0)
                 if packet.stream is self._stream:
                     yield packet, self._decode(packet)
         except av.FFmpegError:

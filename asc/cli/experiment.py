@@ -26,12 +26,13 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
     experiment = config["experiment"]
     own = [argument for argument in arguments if not key_of(argument).startswith("experiment")]
     dataset = open_dataset(config["data"], writable_folder(config, "cache_dir"))
+    is_trial = bool({*map(str.lower, _values("trainer.fast_dev_run", own))} - {"false", "0"})  # no report counts those
     steps: list[Callable[[], None]] = []
     if dataset.folds or "data.fold=all" in own:
         folds = ",".join(map(str, dataset.folds))
         presets = [f"data.fold={folds} {experiment['common']} {sweep}" for sweep in experiment["sweeps"]]
         steps += [partial(launch, ["-m", *sweep]) for sweep in _sweeps(presets, own)]
-        if "data.fold=all" not in own:
+        if "data.fold=all" not in own and not is_trial:
             steps.append(partial(evaluate.main, _report(experiment["report"], own, config["output_dir"])))
     elif experiment.get("refit"):
         print(dataset.why_no_folds)

@@ -107,6 +107,8 @@ def _member(
     if "scale_rate" in parameters and "model.rate" in given:
         settings["model"] = {**settings["model"], "scale_rate": settings["model"].get("scale_rate", False)}
     recipe = build("model", settings["model"], ["name"], optimiser=optimiser)
+    if settings["model"].get("vote") is False:  # stored runs without the key are the same system
+        settings["model"] = {key: value for key, value in settings["model"].items() if key != "vote"}
     extractor = Extractor(build("features", config["features"]), data["channels"], data["frame_seconds"])
     return Member(name, recipe, extractor, config.get("weight", 1.0), frozenset(given)), settings
 

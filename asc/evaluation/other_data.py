@@ -12,12 +12,13 @@ from asc.evaluation.run_folder import clip_facts
 from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
-from asc.features.cache import load_features
+from asc.features.cache import load_slices
 from asc.features.extractor import Extractor
 from asc.features.packs import Origin
 from asc.features.slices import Slices
 from asc.files import digest
 from asc.models.saved import TrainedModel, load_models
+from asc.text import printable
 
 MODELS_OWN = ("channels", "frame_seconds")
 
@@ -36,7 +37,7 @@ def score_models(
                     _check_settings(run, model, data)
                     _check_labels(run, model, recordings)
                     if model.extractor not in extracted:
-                        extracted[model.extractor] = load_features(recordings, model.extractor, cache_dir)
+                        extracted[model.extractor] = load_slices(recordings, model.extractor, cache_dir)
                     slices, origins = extracted[model.extractor]
                     _check_unseen(run, model, recordings, origins)
                     _check_bands(run, model, slices)
@@ -71,8 +72,8 @@ def _check_labels(run: StoredRun, model: TrainedModel, recordings: Sequence[Reco
     if unknown := {recording.label for recording in recordings if recording.label} - {*model.classes}:
         raise UserError(
             f"The data has labels that {run.folder} does not know. Rename them to its classes "
-            f"({', '.join(model.classes)}) or leave their clips out. `asc predict` labels clips without scoring them. "
-            f"Unknown:{listing(sorted(unknown))}"
+            f"({printable(', '.join(model.classes))}) or leave their clips out. `asc predict` labels clips without "
+            f"scoring them. Unknown:{listing(sorted(unknown))}"
         )
 
 

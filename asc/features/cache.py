@@ -56,18 +56,6 @@ def load_slices(
     cache_dir: Path,
     device: torch.device = CPU,
     aside: Sequence[Recording] = (),
-) -> tuple[Slices, list[str]]:
-    """The slices, and the digest of each file's bytes."""
-    slices, origins = load_features(recordings, extractor, cache_dir, device, aside)
-    return slices, [origin.content for origin in origins]
-
-
-def load_features(
-    recordings: Sequence[Recording],
-    extractor: Extractor,
-    cache_dir: Path,
-    device: torch.device = CPU,
-    aside: Sequence[Recording] = (),
 ) -> tuple[Slices, list[Origin]]:
     """The slices, on `device`, and what each recording's were made from. One error names every unusable file.
 

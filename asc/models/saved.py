@@ -38,7 +38,7 @@ class TrainedModel:
     n_features: int
     clip_seconds: float  # the median length of the training recordings
     decision_seconds: float | None  # set where it was scored by a vote in blocks of this length
-    trained_on: frozenset[str]  # the content digests of the training files
+    trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
     temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
 
     @property
@@ -101,7 +101,7 @@ def classifier_of_kind(kind: str) -> type[Classifier]:
 def save_tensors(value: object, path: Path) -> None:
     torch.save(value, content := io.BytesIO())  # torch would turn a full disk's OSError into an internal error
     with atomic(path) as partial:
-        partial.write_bytes(content.getbuffer())
+        partial.write_bytes(content.getvalue())
 
 
 def load_tensors(path: Path) -> Any:

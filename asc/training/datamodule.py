@@ -36,6 +36,7 @@ class SliceDataModule(LightningDataModule):
     weights: Tensor  # (training slices,) with a mean of 1
     has_stereo: bool  # whether any recording gave two examples
     contents: list[str]  # the digests of the training files, then of the test files
+    trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
 
     def __init__(
         self, split: Split, classes: list[str], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
@@ -53,7 +54,9 @@ class SliceDataModule(LightningDataModule):
         if hasattr(self, "train"):
             return
         recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
-        slices, self.contents = load_slices(recordings, self.extractor, self.cache_dir, self.device, self.split.aside)
+        slices, origins = load_slices(recordings, self.extractor, self.cache_dir, self.device, self.split.aside)
+        self.contents = [origin.content for origin in origins]
+        self.trained_on = frozenset(each for origin in origins[:n_train] for each in (origin.content, *origin.sounds))
         self.has_stereo = slices.has_stereo
         self.train = slices.between(0, n_train)
         self.test = slices.between(n_train, len(recordings)) if self.split.test else None

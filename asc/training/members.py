@@ -68,7 +68,7 @@ class Ensemble:
                 n_features=data.n_features,
                 clip_seconds=data.train.seconds.median().item(),
                 decision_seconds=decision_seconds,
-                trained_on=frozenset(data.contents[: len(self.split.train)]),
+                trained_on=data.trained_on,
                 temperature=1 / member.weight,
             )
             spread = torch.arange(CHECKED_ROWS) * len(data.train) // CHECKED_ROWS

@@ -120,11 +120,16 @@ def test_best_ends_with_one_model_of_everything(train, small, tmp_path):
     model = result.runs[-1] / "model.pt"
     assert str(model) in result.out
     assert [(member.name, len(member.trained_on)) for member in load_models(model)] == [
-        ("tnmf_as", 6),
-        ("dnn_m", 6),
-        ("cnn", 6),
+        (name, 2 * 6)  # the bytes and the samples of each file
+        for name in ("tnmf_as", "dnn_m", "cnn")
     ]
     assert asc.load(model).predict(tmp_path / "data/b/0-0.wav").label == "b"
+
+
+def test_a_trial_of_an_experiment_ends_well_without_a_report(train, small, tmp_path):
+    result = train("experiment=best", "trainer.fast_dev_run=true", *small)
+    assert result.status == 0
+    assert not list(tmp_path.rglob("report.html"))
 
 
 def test_an_experiment_takes_flags_repeated_keys_and_ranges_as_training_does(train, small, tmp_path, monkeypatch):

@@ -122,7 +122,7 @@ def test_an_empty_root_takes_the_download_and_is_then_enough_alone(server, tmp_p
     assert dataset == published(root, cache, "tut2017") == published(root / "dev", cache, "tut2017")
     assert dataset == demo(root, cache)
     assert not dataset.synthetic
-    assert not cache.exists()
+    assert not (cache / "datasets").exists()
     assert len(server.requests) == 2
 
 

@@ -75,6 +75,14 @@ def test_training_clips_are_refused_under_any_name(cache, trained, refusal, tmp_
     assert not (tmp_path / "report").exists()
 
 
+def test_a_lossless_copy_of_a_training_clip_is_refused(cache, trained, refusal, tmp_path):
+    new = write_tones(tmp_path / "new", 1)
+    soundfile.write(new / "low/copy.flac", *soundfile.read(trained / "tones/low/0.wav", dtype="int16"))
+    message = refusal(f"data.root={new}", cache)
+    assert "trained on 1 of these files" in message
+    assert "copy.flac" in message
+
+
 def test_unknown_labels_and_other_channels_are_refused(cache, refusal, tmp_path):
     new = write_tones(tmp_path / "new", 1)
     assert "data.channels=mono" in refusal(f"data.root={new}", "data.channels=stereo", cache)

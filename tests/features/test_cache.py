@@ -170,10 +170,10 @@ def test_any_history_of_requests_gives_each_recording_its_own_slices(uneven, tmp
     cache, stereo = tmp_path_factory.mktemp("cache"), Extractor(EXTRACTOR.front_end, "stereo")
     for request in requests:
         chosen = [uneven[number] for number in request]
-        slices, contents = load_slices(chosen, stereo, cache)
+        slices, origins = load_slices(chosen, stereo, cache)
         alone = [list(stereo.windows(stereo.open(each.path, each.onset, each.offset))) for each in chosen]
         torch.testing.assert_close(vars(slices), vars(Slices.of(alone, 0.5)))
-        assert contents == [content_digest(each.path) for each in chosen]
+        assert [origin.content for origin in origins] == [content_digest(each.path) for each in chosen]
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +226,8 @@ def test_slices_of_a_file_that_changes_meanwhile_never_pass_for_its_new_bytes(re
         noise(recordings[0].path, seed=9)
 
     monkeypatch.setattr(Extractor, "cut", cut_then_change)
-    assert load_slices(recordings[:1], EXTRACTOR, tmp_path / "cache")[1] != [content_digest(recordings[0].path)]
+    _, [origin] = load_slices(recordings[:1], EXTRACTOR, tmp_path / "cache")
+    assert origin.content != content_digest(recordings[0].path)
 
 
 @pytest.mark.parametrize("name", ["features/spectral.py", "audio/stream.py"])

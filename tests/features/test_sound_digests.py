@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from asc.data.recording import Recording
 from asc.features import sound_digests
-from asc.features.cache import load_features
+from asc.features.cache import load_slices
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
 from asc.features.sound_digests import SoundDigest
@@ -37,7 +37,7 @@ def sounds(tmp_path):
         soundfile.write(tmp_path / name, samples, RATE, **form)
         recording = Recording(name, tmp_path / name, "a", name, *stretch)
         extractor = Extractor(Mel(sample_rate=RATE, hop=160, n_bands=10), channels)
-        return set(load_features([recording], extractor, tmp_path / "cache")[1][0].sounds)
+        return set(load_slices([recording], extractor, tmp_path / "cache")[1][0].sounds)
 
     return of
 

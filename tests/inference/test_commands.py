@@ -85,7 +85,7 @@ def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, to
     assert f"<!-- {model.classes[2]} -->" in picture.read_text()
     command("segment", run, path, "-o", table := tmp_path / "a.csv")
     assert "100.0% of 13.0" in command("segment", run, path, "--reference", table)[1]
-    for rows, cause in [("5,2,a", "does not end after"), ("0,5,a\n2,6,b", "different labels")]:
+    for rows, cause in [("5,2,a", "is not after the onset"), ("0,5,a\n2,6,b", "different labels")]:
         table.write_text(f"onset,offset,label\n{rows}")
         assert cause in command("segment", run, path, "--reference", table)[2]
     (manifest := tmp_path / "meta.csv").write_text(f"path;label;onset\n$a$.wav;{model.classes[2]};3\nother.wav;x;\n")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from asc.errors import UserError
 from asc.inference.changes import relative_prices
 from asc.inference.predictor import Predictor
+from asc.inference.reference import agreement
 from asc.inference.segmenting import _priced
 from asc.inference.smoothing import best_runs, streamed_runs
-from asc.inference.reference import agreement
 from asc.inference.timeline import Segment
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -83,8 +84,9 @@ def test_a_model_from_the_device_predicts_the_same_without_it(runs, tones, name)
 @pytest.mark.parametrize("name", WITHOUT_CHANCE)
 def test_the_device_learns_what_the_cpu_does(runs, tones, tmp_path, name):
     assert main(["train", *arguments(tones, tmp_path, name)]) == 0
-    expected = predictions(tmp_path / name).log_probabilities
-    assert predictions(runs / name).log_probabilities == pytest.approx(expected, abs=0.05, rel=0.05)
+    # Rounding moves the logarithm of a tiny probability far.
+    found, expected = (np.maximum(predictions(each / name).log_probabilities, -8) for each in (runs, tmp_path))
+    assert found == pytest.approx(expected, abs=0.05, rel=0.05)
 
 
 @pytest.mark.parametrize(
