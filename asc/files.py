@@ -38,7 +38,7 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        with _naming_a_full_disk(path):
+        with naming_a_full_disk(path):
             yield partial
         partial.replace(path)
     finally:
@@ -51,7 +51,7 @@ def draft_folder(path: Path) -> Iterator[Path]:
     shutil.rmtree(path, ignore_errors=True)  # left by a job that was killed
     try:
         path.mkdir(parents=True)
-        with _naming_a_full_disk(path.parent):
+        with naming_a_full_disk(path.parent):
             yield path
     finally:
         shutil.rmtree(path, ignore_errors=True)
@@ -74,7 +74,7 @@ def move_files(names: Iterable[str], source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _naming_a_full_disk(path: Path) -> Iterator[None]:
+def naming_a_full_disk(path: Path) -> Iterator[None]:
     """A failed write names no file, and the cache and the results may lie on different disks."""
     try:
         yield
@@ -135,12 +135,6 @@ def identity(path: Path) -> Identity:
 def content_digest(path: Path) -> str:
     """32 hex digits that are equal for files with equal bytes."""
     return _content_digest(identity(path))
-
-
-def code_digest(package: Path, parts: Iterable[str], outside: Iterable[Path]) -> str:
-    """Stands for the source of some of a package's modules or subpackages, and of further files."""
-    own = [path for part in parts for pattern in (f"{part}.py", f"{part}/*.py") for path in package.glob(pattern)]
-    return digest(sorted(map(content_digest, {*own, *outside})))
 
 
 @lru_cache(maxsize=4096)  # the rows of one long file read it once

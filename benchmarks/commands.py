@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 import asc
-from asc.models.saved import load_models
+from asc.models.saved import load_model
 from benchmarks import floors
 from benchmarks.harness import best_seconds, time_text
 from benchmarks.processes import ASC, CHECKOUT, measure, python, stage_seconds, train
@@ -68,7 +68,7 @@ def using(folder: Path) -> Iterator[Command]:
     start = python("-c", "import torch", repeats=5).seconds
 
     def least(run: Path, paths: list[Path], seconds: float) -> float:
-        (model,) = load_models(run)
+        (model,) = load_model(run).members
         return floors.hearing(paths) + floors.applying(model, seconds / model.extractor.front_end.slice_seconds)
 
     def timed(verb: str, run: Path, title: str, paths: list[Path], seconds: float, *options: object) -> Command:

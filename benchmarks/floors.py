@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from asc.data.recording import Recording
-from asc.models.nmf import Coder
-from asc.models.saved import TrainedModel
+from asc.models.model import Member
+from asc.models.nmf import NMFEncoder
 from asc.nn.factorise import ADMM_STEPS, START_ROUNDS
 from asc.nn.linear import linear
 from asc.training.dictionary import MOST_SLICES
@@ -68,16 +68,16 @@ def operations(function: Callable[[Tensor], Tensor], width: int) -> float:
     return (counts[1] - counts[0]) / 2
 
 
-def applying(model: TrainedModel, n_slices: float, embedding: bool = False) -> float:
+def applying(model: Member, n_slices: float, embedding: bool = False) -> float:
     """The exact solver has few products, so its floor is the unrolled one's."""
     classifier = model.classifier
-    if isinstance(classifier, Coder):
+    if isinstance(classifier, NMFEncoder):
         classifier.nmf.solver = "unrolled"
     function = classifier.embed if embedding else classifier
     return n_slices * operations(function, model.row_width) / product_rate(torch.float32)
 
 
-def learning(run: Path, model: TrainedModel, stage: str, n_slices: int) -> float:
+def learning(run: Path, model: Member, stage: str, n_slices: int) -> float:
     """A stage's matrix products at the machine's best rate. A backward pass has twice those of the forward one."""
     config = yaml.safe_load((run / "config.yaml").read_bytes())
     settings = config["model"]
@@ -95,7 +95,7 @@ def learning(run: Path, model: TrainedModel, stage: str, n_slices: int) -> float
     if stage == "tnmf":  # each epoch first codes all slices
         return 4 * applying(model, seen)
     forward = operations(getattr(model.classifier, "network", model.classifier), model.row_width)
-    forward -= operations(model.classifier.embed, model.row_width) if isinstance(model.classifier, Coder) else 0
+    forward -= operations(model.classifier.embed, model.row_width) if isinstance(model.classifier, NMFEncoder) else 0
     halved = HAS_BFLOAT16 and config["optimiser"]["name"] == "adamw"
     return 3 * seen * forward / product_rate(torch.bfloat16 if halved else torch.float32)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from hydra import compose, initialize_config_dir
 
-from asc.cli.build import as_path, build, open_dataset, primitives
-from asc.cli.hydra_app import CONF
+from asc.cli.config.build import as_path, build, open_dataset, primitives
+from asc.cli.config.hydra_app import CONF
 from asc.features.extractor import Extractor
 from asc.training.bottleneck import BottleneckRecipe
 from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
+from asc.training.trainer.settings import TrainerSettings
 
 
 @cache
@@ -28,5 +29,5 @@ def corpus() -> tuple[SliceDataModule, BottleneckRecipe, Job, str]:
     )
     data.setup()
     recipe = build("model", config["model"], ["name"], optimiser=build("optimiser", config["optimiser"]))
-    job = Job(0, config["trainer"], cache_dir, "benchmark", not_before=float("inf"))
+    job = Job(0, TrainerSettings(), cache_dir, fingerprint="benchmark", not_before=float("inf"))
     return data, recipe, job, f"{len(data.train):,} frames of {'real' if real else 'synthetic'} sources"

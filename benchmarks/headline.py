@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from asc.features.cache import load_slices
-from asc.models.saved import load_models
+from asc.models.saved import load_model
+from asc.store.features import FeatureStore
+from asc.tasks import CLASSIFY
 from benchmarks import final_system_peers as peers
 from benchmarks import floors
 from benchmarks.harness import ROOT, source_dataset, time_text
@@ -41,10 +42,10 @@ def run() -> Iterator[Part]:
         ours = {"dnn_m": stage_seconds(network), "tnmf_as": stage_seconds(nmf)}
         _, (with_sgd,) = train(Path(scratch), *one_pair, "model=dnn_m", "trainer.max_epochs=1")
         sgd = peers.SGD_EPOCHS * stage_seconds(with_sgd)["network"]
-        (model,) = load_models(nmf)
-        slices, _ = load_slices(recordings, model.extractor, Path(scratch, "cache"))
+        (model,) = load_model(nmf).members
+        slices, _ = FeatureStore(model.extractor, Path(scratch, "cache")).load(recordings)
     trained = slices.between(0, len(split.train))
-    labels = [dataset.classes.index(split.train[number].label) for number in trained.recording.tolist()]
+    labels = CLASSIFY.targets(split.train, dataset.classes).repeat_interleave(trained.counts).tolist()
     theirs = peers.Fold(model.classifier.scaler(trained.values), labels, n_test=len(slices) - len(trained))
     features = ours["tnmf_as"].pop("features")
     tnmf, (kl, coding, fit) = (

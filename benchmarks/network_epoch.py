@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from asc.training.bottleneck import FrameClassifier
+from asc.training.bottleneck import FrameModule
 from asc.training.datamodule import SliceDataModule
 from asc.training.supervised import HAS_BFLOAT16
 from benchmarks.frames import corpus
@@ -52,7 +52,7 @@ def run() -> list[Row]:
             f"an epoch of {'-'.join(map(str, all_sizes))}",
             "a float32 PyTorch loop with a per-item DataLoader",
             best_seconds(lambda: plain_epoch(windows, all_sizes, recipe.optimiser.batch_size), 2),
-            best_seconds(lambda: recipe.fit_network(FrameClassifier, arguments, data, job), 2),
+            best_seconds(lambda: recipe.fit_network(FrameModule, arguments, data, job), 2),
             2,
             f"{source}; asc also augments, and multiplies in {'bfloat16' if HAS_BFLOAT16 else 'float32'}",
         )

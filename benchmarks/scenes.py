@@ -8,7 +8,7 @@ import torch
 from asc.data.recording import Split
 from asc.features.cqt import CQT
 from asc.features.extractor import Extractor
-from asc.features.slices import Slices, Window
+from asc.features.slices import Slices
 from asc.models.nmf import NMFClassifier
 from asc.nn.factorise import factorise
 from asc.training.datamodule import SliceDataModule
@@ -25,7 +25,7 @@ def scenes() -> SliceDataModule:
     data.setup()
     torch.manual_seed(0)
     rows = data.draw(N_SLICES)
-    data.train = Slices.of([[Window(0, N_SLICES / 2, data.train.values[rows][None])]], 0.5)
+    data.train = Slices(data.train.values[rows], [[(0, N_SLICES / 2, 1, N_SLICES)]])
     data.labels, data.weights = data.labels[rows], torch.ones(N_SLICES)
     return data
 

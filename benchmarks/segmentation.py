@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 
 import asc
-from asc.cli.build import choose_split, open_dataset
-from asc.inference.reference import agreement
+from asc.cli.config.build import choose_split, open_dataset
+from asc.inference.segment.reference import agreement
 from benchmarks.harness import CACHE
 
 MOST_CLIPS = 250
@@ -23,7 +23,7 @@ def accuracies(run: Path, cache_dir: Path) -> tuple[float, float]:
     held_out = choose_split(open_dataset(data, cache_dir), data).test
     chosen = [held_out[index] for index in np.random.default_rng(0).permutation(len(held_out))[:MOST_CLIPS]]
     model = asc.load(run)
-    extractor = model.fusion.extractor
+    extractor = model.module.members[0].extractor
     streams = [extractor.mixed(extractor.open(each.path, each.onset, each.offset)) for each in chosen]
     clips = [stream.whole() for stream in streams]
     (rate,) = {stream.rate for stream in streams}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asc.data.layouts import read_dataset
-from asc.features.cache import load_slices
-from asc.models.saved import load_models
+from asc.models.saved import load_model
+from asc.store.features import FeatureStore
 from benchmarks import floors
 from benchmarks.harness import beside_floor, time_text
 from benchmarks.processes import Cost, python, stage_seconds, train
@@ -65,8 +65,8 @@ def measured(title: str, root: Path, commands: Sequence[str]) -> Iterator[Stages
     with tempfile.TemporaryDirectory() as scratch:
         for command in commands:
             cost, (run,) = train(Path(scratch), f"data.root={root}", "force=true", *command.split())
-            (model,) = load_models(run)
-            slices, _ = load_slices(recordings, model.extractor, Path(scratch, "cache"))
+            (model,) = load_model(run).members
+            slices, _ = FeatureStore(model.extractor, Path(scratch, "cache")).load(recordings)
             n_train, cached = len(slices.between(0, len(split.train))), model.extractor in extracted
             extracted.add(model.extractor)
             least = {

@@ -2,12 +2,11 @@
 
 import time
 
+import numpy as np
 import torch
 from sklearn.svm import SVC
 from torch import Tensor
 
-from asc.models.classifier import map_slices
-from asc.models.decisions import decide
 from asc.nn.svm_solvers import fit_nystroem
 from benchmarks.frames import corpus
 from benchmarks.harness import Row, best_seconds
@@ -19,14 +18,19 @@ def run() -> list[Row]:
     data, recipe, job, source = corpus()
     model = recipe.fit(data, job)
     positions = data.draw(min(recipe.frames, len(data.train)))
-    rows, labels = map_slices(model.inputs, data.train, model.context)[positions], data.labels[positions]
-    test = map_slices(model.inputs, data.test, model.context)
+    with torch.no_grad():
+        rows, test = (slices.map(model.svm_inputs, model.context) for slices in (data.train, data.test))
+    rows, labels = rows[positions], data.labels[positions]
     truth = torch.tensor([data.classes.index(recording.label) for recording in data.split.test])
     gamma = recipe.gamma / rows.shape[1]
 
     def accuracy(scores: Tensor) -> str:
-        decisions = decide(scores, data.test, block_seconds=BLOCK_SECONDS)
-        return f"{100 * (decisions.predicted == truth[decisions.recording]).double().mean():.1f} %"
+        right = [
+            decision.predicted == label
+            for windows, label in zip(data.test.windows(scores.numpy()), truth.tolist(), strict=True)
+            for decision in data.task.decide(windows, data.extractor.front_end.slice_seconds, BLOCK_SECONDS)
+        ]
+        return f"{100 * np.mean(right):.1f} %"
 
     # libsvm runs once: it is slow, and has no cold start to speak of.
     start = time.perf_counter()

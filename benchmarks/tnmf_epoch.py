@@ -8,9 +8,10 @@ import yaml
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from asc.cli.build import build
-from asc.cli.hydra_app import CONF
+from asc.cli.config.build import build
+from asc.cli.config.hydra_app import CONF
 from asc.training.job import Job
+from asc.training.trainer.settings import TrainerSettings
 from benchmarks.harness import CACHE, SOURCE, Row
 from benchmarks.scenes import N_SLICES, scaled, scenes, started_model
 from benchmarks.sparse_coding import spams_code
@@ -27,7 +28,7 @@ SETTINGS = {
 def our_epoch(solver: str) -> float:
     recipe, model = build("model", {**SETTINGS, "solver": solver}, ["name"]), started_model(solver)
     model.embed(scenes().train.values[:8]).sum().backward()  # compiles the exact solver
-    job = Job(0, {"accelerator": "cpu", "max_epochs": None}, CACHE)
+    job = Job(0, TrainerSettings(), CACHE)
     recipe.fit_labels(model, scenes(), job)
     return job.seconds["tnmf"] / EPOCHS
 

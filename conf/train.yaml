@@ -8,7 +8,9 @@ defaults:
   - logger: csv
   - _self_
   - experiment: null
+  - override hydra/sweeper: tolerant
 
+task: classify  # one label a clip
 seed: 0
 calibrate: auto  # correct the probabilities, which takes a second fit; auto does so for data.fold=all
 output_dir: outputs
@@ -17,7 +19,5 @@ force: false  # retrain runs that are already finished
 hydra:
   help:
     header: "Train and score a model: asc train [-m] [GROUP=OPTION] [KEY=VALUE]. With -m, a,b sweeps over values."
-  sweeper:
-    max_batch_size: 1000  # jobs that are launched at once: by default a Slurm array holds 1001
   sweep:
     dir: ${output_dir}/.sweeps/${now:%Y%m%d-%H%M%S-%f}

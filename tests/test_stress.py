@@ -18,7 +18,7 @@ from asc.cli.main import main
 from asc.data.mixtures import mixtures
 from asc.errors import UserError
 from asc.evaluation.stored import find_runs
-from asc.models.saved import load_models
+from asc.models.saved import load_model
 
 SMALL = ["model=tnmf_as", "model.n_components=4", "trainer.max_epochs=1"]
 
@@ -131,7 +131,7 @@ def test_what_a_kill_leaves_is_never_taken_for_a_result(data, calm, tmp_path, mo
         assert train_in(live, data, f"force={force}") == 0
     finished = []
     for place in copies:
-        assert [len(load_models(path)) for path in place.rglob("model.pt")] in ([], [1])
+        assert [len(load_model(path).members) for path in place.rglob("model.pt")] in ([], [1])
         with suppress(UserError):
             finished += find_runs(place / "runs")[0]
             assert outcome(calm).items() <= outcome(place).items()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
-from asc.cli.hydra_app import CONF
+from asc.cli.config.hydra_app import CONF
 from asc.cli.records import path_text, print_table
 from asc.errors import UserError, check_range
 from asc.files import typed_path

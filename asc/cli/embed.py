@@ -22,25 +22,23 @@ def main(arguments: list[str]) -> int:
     models, recordings = split_paths(options.paths)
     check_outputs([options.output], [*models, *recordings], options.force)
 
-    from asc.inference.embedding import embed_each
-    from asc.inference.embedding_files import Spool
-    from asc.inference.sources import gather
+    from asc.inference.embed.embedding import embed_each
+    from asc.inference.embed.files import EmbeddingWriter
 
     predictor = load(models)
-    fusion = predictor.fusion
-    sources = gather(recordings, None, fusion.extractor)
+    sources = predictor.sources(recordings)
     faults = Faults()
     with TemporaryFile() as file:
-        spool = Spool(file, predictor.columns)
-        for number, embeddings in enumerate(embed_each(fusion, sources)):
+        writer = EmbeddingWriter(file, predictor.columns)
+        for number, embeddings in enumerate(embed_each(predictor.module, sources)):
             try:
-                spool.add(path_text(sources[number].path), embeddings)
+                writer.add(path_text(sources[number].path), embeddings)
             except UserError as error:
                 faults.name(error)
-        if spool.windows and suffix == ".npz":
+        if writer.windows and suffix == ".npz":
             with atomic(options.output) as partial:
-                spool.save_npz(partial)
-        elif spool.windows:
+                writer.save_npz(partial)
+        elif writer.windows:
             with opened(options.output) as stream:
-                print_csv(spool.rows(), stream)
+                print_csv(writer.rows(), stream)
     return faults.exit_status

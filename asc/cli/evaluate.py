@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from asc.cli.build import (
+from asc.cli.config.build import (
     as_path,
     build_tracking,
     check_decision_seconds,
@@ -14,9 +14,9 @@ from asc.cli.build import (
     open_dataset,
     primitives,
     recorded,
+    writable_folder,
 )
-from asc.cli.folders import writable_folder
-from asc.cli.hydra_app import SWEEP_FLAGS, key_of, run_hydra
+from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra
 from asc.cli.understood import print_understood
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
@@ -95,11 +95,12 @@ def _score_on(
         recordings = choose_split(dataset, data).test
         name += f", {'validation part of ' * data['validation']}fold {data['fold']}"
 
-    from asc.evaluation.other_data import score_models  # torch is slow to import
+    from asc.evaluation.other_data import ScoringSettings, score_models  # torch is slow to import
 
     subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest(data)[:8]}")
     scored_on = OtherData(name, dataset.synthetic, challenge_year(settings, recordings))
-    return score_models(runs, recordings, data, cache_dir), scored_on, subfolder
+    scoring = ScoringSettings(data["channels"], data["frame_seconds"], data["decision_seconds"])
+    return score_models(runs, recordings, scoring, cache_dir), scored_on, subfolder
 
 
 def _all_there_is_to_test(dataset: Dataset) -> Sequence[Recording]:

@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     output = options.output or Path(f"{recording.stem}.explained.html")
     check_outputs([output], [*models, recording], options.force)
 
-    from asc.inference.explanation_page import render
+    from asc.inference.explain.page import render
 
     explanation = load(models).explain(recording, label=options.label)
     with opened(output) as stream:

@@ -25,8 +25,8 @@ def main(arguments: list[str]) -> None:
     check_picture(output)
     check_outputs([output], [*models, *clips], options.force)
 
-    from asc.inference.feature_picture import feature_figure
-    from asc.models.saved import load_models
+    from asc.inference.figure3 import feature_figure
+    from asc.models.saved import load_model
 
-    save_picture(feature_figure([model for path in models for model in load_models(path)], clips), output)
+    save_picture(feature_figure([each for path in models for each in load_model(path).members], clips), output)
     print(printable(f"Wrote {path_text(output)}"))

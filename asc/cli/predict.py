@@ -8,7 +8,7 @@ from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split
 from asc.errors import UserError, check_range
 
 if TYPE_CHECKING:
-    from asc.inference.labelling import Prediction
+    from asc.inference.predict import Prediction
 
 TOP_IN_A_TABLE = 3
 

@@ -20,7 +20,7 @@ from asc.cli.using import (
 from asc.data.labels.annotation import SILENCE, UNKNOWN
 from asc.errors import UserError
 from asc.files import typed_path
-from asc.inference.timeline import Segment, Settings
+from asc.inference.segment.settings import Segment, SegmentSettings
 from asc.text import printable
 
 SETTINGS = {
@@ -50,12 +50,12 @@ def main(arguments: list[str]) -> None:
         help="score it by a label file: Audacity, Raven, Praat, Label Studio, a timeline or a manifest",
     )
     parser.add_argument("--label", metavar="NAME", help="the reference's column or tier, where it has several")
-    for name, default in asdict(Settings()).items():
+    for name, default in asdict(SegmentSettings()).items():
         unit, purpose = SETTINGS[name]
         flag = f"--{name.replace('_', '-')}"
         parser.add_argument(flag, type=float, default=default, metavar=unit, help=f"{purpose} (default: {default:g})")
     options = parser.parse_intermixed_args(arguments)
-    settings = Settings(**{name: getattr(options, name) for name in SETTINGS})
+    settings = SegmentSettings(**{name: getattr(options, name) for name in SETTINGS})
     if options.output and options.output.suffix.lower() in PICTURE_SUFFIXES:
         raise UserError(f"{options.output} is a picture's name. Give it after --picture.")
     if options.picture:
@@ -65,7 +65,7 @@ def main(arguments: list[str]) -> None:
     recording = only_one(recordings)
     check_outputs([options.output, options.picture], [*models, recording, options.reference], options.force)
 
-    from asc.inference.reference import fitted, read_reference
+    from asc.inference.segment.reference import fitted, read_reference
 
     reference = read_reference(options.reference, recording, options.label) if options.reference else []
     predictor = load(models)
@@ -79,7 +79,7 @@ def main(arguments: list[str]) -> None:
             segments, reference, predictor.classes, sys.stdout if options.output or form == "table" else sys.stderr
         )
     if options.picture:
-        from asc.inference.timeline_picture import timeline_figure  # matplotlib is slow to import
+        from asc.inference.segment.picture import timeline_figure  # matplotlib is slow to import
 
         save_picture(timeline_figure(path_text(Path(recording.name)), segments, reference), options.picture)
 
@@ -96,7 +96,7 @@ def _print(segments: list[Segment], classes: list[str], form: str, stream: TextI
 def _print_scores(
     segments: list[Segment], reference: list[tuple[float, float, str]], classes: list[str], stream: TextIO
 ) -> None:
-    from asc.inference.reference import Agreement, agreement
+    from asc.inference.segment.reference import Agreement, agreement
 
     accuracy, rows = agreement(segments, reference)
     labelled = sum(row.seconds for row in rows)

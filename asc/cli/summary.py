@@ -19,11 +19,11 @@ def one_line(run: Run, folder: Path, trained: bool) -> str:
     facts = read_json(folder / "run.json")
     result = f"accuracy {read_json(folder / 'metrics.json')['accuracy']:.1%}" if facts["scored"] else "no scores"
     line = f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {_state(facts, trained)}"
-    return "\n".join([line, *_cautions(run) * (not run.number)])
+    return "\n".join([line, *_cautions(run) * (not run.job.number)])
 
 
 def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
-    facts, data = read_json(folder / "run.json"), run.settings["data"]
+    facts, data = read_json(folder / "run.json"), run.config["data"]
     lines = [f"{facts['name']}, fold {facts['fold']}, seed {facts['seed']}: {_state(facts, trained)}"]
     if facts["scored"]:
         metrics = read_json(folder / "metrics.json")
@@ -49,7 +49,7 @@ def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
 
 
 def _cautions(run: Run) -> list[str]:
-    return [SYNTHETIC] * run.dataset.synthetic + [TRIAL] * is_trial(flatten(run.settings))
+    return [SYNTHETIC] * run.dataset.synthetic + [TRIAL] * is_trial(flatten(run.config))
 
 
 def _state(facts: dict[str, Any], trained: bool) -> str:

@@ -3,7 +3,6 @@
 import gc
 import logging
 import time
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,17 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from asc.cli.build import build_tracking, check_keys, choose_split, open_dataset, primitives, recorded
-from asc.cli.folders import writable_folder
-from asc.cli.given import log_ignored, typed_keys
-from asc.cli.hydra_app import SWEEP_FLAGS, key_of, print_failure, run_hydra
+from asc.cli.config.build import (
+    build_tracking,
+    check_keys,
+    choose_split,
+    open_dataset,
+    primitives,
+    recorded,
+    writable_folder,
+)
+from asc.cli.config.given import log_ignored, typed_keys
+from asc.cli.config.hydra_app import key_of, print_failure, run_hydra
 from asc.cli.main import explained
 from asc.cli.process import tune_process
 from asc.cli.understood import check_not_one_folder_up, is_first_job_on, print_understood
@@ -27,52 +33,42 @@ KEYS = (
     "optimiser",
     "trainer",
     "logger",
+    "task",
     "seed",
     "calibrate",
     "output_dir",
     "cache_dir",
     "force",
 )
+OPEN_GROUPS = ("model.", "trainer.")
 
 log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> None:
-    started = time.time()
-    notes: list[dict[str, str]] = []  # for each job, on the keys that it ignored
+    task = partial(train, started=time.time(), own_keys=typed_keys(arguments))
 
-    def run(arguments: list[str]) -> None:
-        notes.extend(launch(arguments, started))
+    def launch(arguments: list[str]) -> None:
+        # These keys are checked against the code, not the YAML, so that a sweep may set a key that some models lack.
+        run_hydra("train", task, [f"++{each}" if each.startswith(OPEN_GROUPS) else each for each in arguments])
 
     if any(key_of(argument) == "experiment" for argument in arguments):
-        from asc.cli.experiment import run_experiment
+        from asc.cli.config.experiment import run_experiment
 
-        run_experiment(arguments, run)
+        run_experiment(arguments, launch)
     else:
-        run(arguments)
-    if notes:  # a sweep may well set what only some of its jobs use
-        log_ignored({key: notes[0][key] for key in typed_keys(arguments) if all(key in each for each in notes)})
+        launch(arguments)
 
 
-def launch(arguments: list[str], started: float) -> list[dict[str, str]]:
-    # These keys are checked against the code, not the YAML, so that a sweep may set a key that some models lack.
-    lenient = [f"++{each}" if each.startswith(("model.", "trainer.")) else each for each in arguments]
-    with ExitStack() as stack:
-        if any(flag in arguments for flag in SWEEP_FLAGS):
-            from asc.cli.launchers import surviving_lost_jobs  # a single run need not import the launchers
-
-            stack.enter_context(surviving_lost_jobs())
-        return run_hydra("train", partial(train, started=started), lenient)
-
-
-def train(config: DictConfig, started: float) -> dict[str, str]:
+def train(config: DictConfig, started: float, own_keys: list[str]) -> None:
+    """One job. `own_keys` are those that the user typed, without an experiment's."""
     tune_process()  # a launcher's worker does not pass through `asc`
     hydra = HydraConfig.get()
     sweep = hydra.mode == RunMode.MULTIRUN
     if not sweep and hydra.runtime.choices["hydra/launcher"] != "basic":
         log.warning("hydra/launcher is for sweeps, so this job runs here. To use the launcher, add -m.")
     try:
-        return _train(primitives(config), typed_keys(hydra.overrides.task), hydra.job.num if sweep else None, started)
+        return _train(primitives(config), own_keys, hydra.job.num if sweep else None, started)
     except (UserError, OSError) as error:
         if not sweep:
             raise
@@ -84,11 +80,8 @@ def train(config: DictConfig, started: float) -> dict[str, str]:
     raise UserError(failure)
 
 
-def _train(config: dict[str, Any], typed: list[str], number: int | None, started: float) -> dict[str, str]:
-    """`typed` are the keys on the command line. `number` is the job's place in its sweep, if it is in one.
-
-    Returns a note for each typed key that has no effect.
-    """
+def _train(config: dict[str, Any], own_keys: list[str], number: int | None, started: float) -> None:
+    """`number` is the job's place in its sweep, if it is in one."""
     check_keys("", config, KEYS)
     check_range("seed", config["seed"], 0, 2**32 - 1, whole=True)
     check_choice("force", config["force"], (True, False))
@@ -106,20 +99,24 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
-    from asc.cli.members import build_members
+    from asc.cli.config.members import build_members
     from asc.cli.summary import one_line, summary
     from asc.evaluation.run_folder import keep_as_latest, read_json
-    from asc.training.job import check_trainer
+    from asc.tasks import CLASSIFY, TASKS
+    from asc.training.fitting import ModelSettings
+    from asc.training.job import Job
     from asc.training.run import Run
 
-    check_trainer(config["trainer"])
-    members, settings, ignored = build_members(config, typed)
-    if number is None:
-        log_ignored(ignored)
-    settings |= {key: config[key] for key in ("data", "seed")}
-    settings["calibrate"] = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
-    not_before = started if config["force"] else 0.0
-    run = Run(settings, members, dataset, split, output_dir, cache_dir, tracking, number or 0, not_before)
+    check_choice("task", config["task"], list(TASKS))
+    members, trainer, record, ignored = build_members(config, typed_keys(HydraConfig.get().overrides.task))
+    log_ignored({key: note for key, note in ignored.items() if key in own_keys})
+    calibrate = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
+    record |= {"data": data, "seed": config["seed"], "calibrate": calibrate}
+    if config["task"] != CLASSIFY.name:  # stored runs without the key are the same system
+        record["task"] = config["task"]
+    settings = ModelSettings(record["model"]["name"], members, TASKS[config["task"]], data["decision_seconds"])
+    job = Job(config["seed"], trainer, cache_dir, number or 0, not_before=started if config["force"] else 0.0)
+    run = Run(record, settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking)
     folder, trained = run.train()
     if number is not None:
         print(one_line(run, folder, trained), flush=True)
@@ -128,4 +125,3 @@ def _train(config: dict[str, Any], typed: list[str], number: int | None, started
         print(summary(run, folder, latest, trained), flush=True)
     if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
         log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")
-    return ignored

@@ -1,6 +1,7 @@
 """Says how a dataset was understood, before anything is trained or scored on it."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -39,5 +40,5 @@ def check_not_one_folder_up(dataset: Dataset) -> None:
     ):
         raise UserError(
             f"Training needs at least two classes, and all recordings lie in {holder.name}. "
-            f"If its subfolders are the classes, set data.root={holder}"
+            f"If its subfolders are the classes, set {shlex.quote(f'data.root={holder}')}"
         )

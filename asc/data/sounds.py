@@ -13,9 +13,10 @@ import numpy as np
 import xxhash
 
 from asc.audio import SPECTROGRAM_SUFFIX, open_audio
+from asc.code_version import code_digest
 from asc.data.generated import in_threads
 from asc.errors import UserError
-from asc.files import code_digest, content_digest, digest, identity, mark_used, write_text
+from asc.files import content_digest, digest, identity, mark_used, write_text
 
 # Files are compared by their first moment, then their first seconds, and only then whole.
 COMPARED_SECONDS = (0.05, 10, None)
@@ -106,4 +107,4 @@ def _add_samples(path: Path, sound: Sound) -> None:
 
 @cache
 def _code() -> str:
-    return code_digest(Path(__file__).parents[1], ["audio"], [Path(__file__)])
+    return code_digest(["audio"], [Path(__file__)])

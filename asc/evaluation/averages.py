@@ -59,7 +59,7 @@ def calibration_error(parts: Sequence[Predictions]) -> float:
     return float(np.abs(np.bincount(bins, correct - confidence)).sum() / len(bins))
 
 
-def tally(result: Result, column: str) -> tuple[list[str], np.ndarray, np.ndarray]:
+def count_correct(result: Result, column: str) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The values of a column of clips.csv, and for each its numbers of right decisions and of labelled clips."""
     predictions = result.predictions
     number: dict[str, int] = {}
@@ -81,7 +81,7 @@ def _confusion_shares(predictions: Predictions, classes: list[str]) -> np.ndarra
 def _per_tag(results: Sequence[Result], weights: np.ndarray, tag: str) -> dict[str, float]:
     sums: dict[str, np.ndarray] = {}
     for result, weight in zip(results, weights, strict=True):
-        for value, right, total in zip(*tally(result, tag), strict=True):
+        for value, right, total in zip(*count_correct(result, tag), strict=True):
             if value and total:
                 sums[value] = sums.get(value, 0) + weight * np.array([right / total, 1])
     return {value: float(sums[value][0] / sums[value][1]) for value in sorted(sums, key=natural)}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from asc.evaluation.averages import fold_weights, tally
+from asc.evaluation.averages import count_correct, fold_weights
 from asc.evaluation.intervals import Score, mean_score, resample
 from asc.evaluation.systems import System
 
@@ -23,7 +23,7 @@ class Bootstrap:
             for result, weight in zip(system.results, fold_weights(system.results), strict=True):
                 if result.test not in own:
                     own[result.test], count = count, count + 1
-                tallies.append((own[result.test], weight, *tally(result, "group")))
+                tallies.append((own[result.test], weight, *count_correct(result, "group")))
         groups = {name: column for column, name in enumerate(sorted({name for each in tallies for name in each[2]}))}
         right, totals = np.zeros((2, count, len(groups)))
         self.weights = [0.0] * count

@@ -1,8 +1,9 @@
 """Scores runs' saved models on data other than their own."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
@@ -12,37 +13,42 @@ from asc.evaluation.run_folder import clip_facts
 from asc.evaluation.scoring import predict_recordings
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.systems import grouped
-from asc.features.cache import load_slices
-from asc.features.extractor import Extractor
-from asc.features.packs import Origin
 from asc.features.slices import Slices
 from asc.files import digest
-from asc.models.saved import TrainedModel, load_models
+from asc.models.model import Member
+from asc.models.saved import load_model
+from asc.store.features import FeatureStore
+from asc.store.packs import Origin
 from asc.text import printable
 
-MODELS_OWN = ("channels", "frame_seconds")
+
+@dataclass(frozen=True)
+class ScoringSettings:
+    """The `data` keys that matter here. Each model has its own of the first two, so they may only agree with it."""
+
+    channels: str | None
+    frame_seconds: float | None
+    decision_seconds: float | None
 
 
 def score_models(
-    runs: Sequence[StoredRun], recordings: Sequence[Recording], data: dict[str, Any], cache_dir: Path
+    runs: Sequence[StoredRun], recordings: Sequence[Recording], settings: ScoringSettings, cache_dir: Path
 ) -> list[tuple[StoredRun, Result]]:
-    """`data` holds the settings of the new data. Models that share a front end share its slices."""
+    """Models that share a front end share its slices."""
     results = {}
     with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
         for family in grouped(runs, _front_end).values():
-            extracted: dict[Extractor, tuple[Slices, list[Origin]]] = {}
+            load = cache(lambda extractor: FeatureStore(extractor, cache_dir).load(recordings))
             for run in family:
-                members = []
-                for model in load_models(run.folder):
-                    _check_settings(run, model, data)
-                    _check_labels(run, model, recordings)
-                    if model.extractor not in extracted:
-                        extracted[model.extractor] = load_slices(recordings, model.extractor, cache_dir)
-                    slices, origins = extracted[model.extractor]
-                    _check_unseen(run, model, recordings, origins)
-                    _check_bands(run, model, slices)
-                    members.append((model, slices))
-                predictions, sources, _ = predict_recordings(members, recordings, data["decision_seconds"])
+                model = load_model(run.folder)
+                for member in model.members:
+                    _check_settings(run, member, settings)
+                    _check_labels(run, member, recordings)
+                    slices, origins = load(member.extractor)
+                    _check_unseen(run, member, recordings, origins)
+                    _check_bands(run, member, slices)
+                inputs = [load(member.extractor)[0] for member in model.members]
+                predictions, sources, _ = predict_recordings(model, inputs, recordings, settings.decision_seconds)
                 clips = clip_facts(predictions, sources)
                 audio = digest([origin.content for origin in origins])
                 results[run.folder] = Result(run.fold, run.seed, predictions.by_name(), clips, audio)
@@ -50,7 +56,7 @@ def score_models(
     return [(run, results[run.folder]) for run in runs]
 
 
-def _check_bands(run: StoredRun, model: TrainedModel, slices: Slices) -> None:
+def _check_bands(run: StoredRun, model: Member, slices: Slices) -> None:
     if slices.values.shape[1] != model.n_features:
         raise UserError(
             f"{run.folder} takes spectrograms that give {model.n_features} features, and these give "
@@ -62,13 +68,13 @@ def _front_end(run: StoredRun) -> str:
     return digest({key: value for key, value in run.settings.items() if key.startswith(("features.", "data."))})
 
 
-def _check_settings(run: StoredRun, model: TrainedModel, data: dict[str, Any]) -> None:
-    for key in MODELS_OWN:
-        if data[key] not in (None, own := getattr(model.extractor, key)):
+def _check_settings(run: StoredRun, model: Member, settings: ScoringSettings) -> None:
+    for key in ("channels", "frame_seconds"):
+        if getattr(settings, key) not in (None, own := getattr(model.extractor, key)):
             raise UserError(f"{run.folder} was trained with data.{key}={own}, and keeps that. Leave data.{key} out.")
 
 
-def _check_labels(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording]) -> None:
+def _check_labels(run: StoredRun, model: Member, recordings: Sequence[Recording]) -> None:
     if unknown := {recording.label for recording in recordings if recording.label} - {*model.classes}:
         raise UserError(
             f"The data has labels that {run.folder} does not know. Rename them to its classes "
@@ -77,7 +83,7 @@ def _check_labels(run: StoredRun, model: TrainedModel, recordings: Sequence[Reco
         )
 
 
-def _check_unseen(run: StoredRun, model: TrainedModel, recordings: Sequence[Recording], origins: list[Origin]) -> None:
+def _check_unseen(run: StoredRun, model: Member, recordings: Sequence[Recording], origins: list[Origin]) -> None:
     pairs = zip(recordings, origins, strict=True)
     seen = {each.path for each, origin in pairs if not model.trained_on.isdisjoint([origin.content, *origin.sounds])}
     if seen:

@@ -10,6 +10,7 @@ import numpy as np
 
 from asc.errors import UserError
 from asc.files import read_csv, write_csv
+from asc.scores import fuse_scores, log_softmax
 
 COLUMNS = ["id", "label", "predicted"]
 DECIMALS = 6
@@ -92,9 +93,9 @@ class Predictions:
         return cls(header[3:], ids, [label or None for label in labels], predicted, scores.clip(min=FLOOR))
 
 
-def fuse(members: Sequence[Predictions]) -> Predictions:
-    """log softmax(mean of log p) of predictions that line up, as its file will hold it."""
-    mean = np.add.reduce([member.log_probabilities for member in members]) / len(members)
-    scores = (mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)).round(DECIMALS)
+def fuse(members: Sequence[Predictions], weights: Sequence[float] | None = None) -> Predictions:
+    """The fusion of predictions that line up, as its file will hold it."""
+    mean = fuse_scores([member.log_probabilities for member in members], weights or [1] * len(members))
+    scores = log_softmax(mean).round(DECIMALS)
     predicted = [members[0].classes[index] for index in scores.argmax(1)]
     return replace(members[0], predicted=predicted, log_probabilities=scores)

@@ -15,7 +15,7 @@ from asc.evaluation.fusion import with_fusions
 from asc.evaluation.page import render_page
 from asc.evaluation.stored import Result, StoredRun
 from asc.evaluation.submission import challenge_year, save_submission
-from asc.evaluation.systems import Cohort, System, gather
+from asc.evaluation.systems import Cohort, System, group_into_cohorts
 from asc.files import digest, write_json, write_text
 
 FORMAT = 1
@@ -52,7 +52,7 @@ def write_report(
     fuse_seeds: int | None = None,
 ) -> dict[str, Any]:
     """Write report.json, report.html and the predictions that no run's folder holds. Return report.json's content."""
-    cohorts, fusion_notes = with_fusions(gather(results), fuse, skip_absent, fuse_seeds)
+    cohorts, fusion_notes = with_fusions(group_into_cohorts(results), fuse, skip_absent, fuse_seeds)
     report: dict[str, Any] = {"format": FORMAT, "notes": [*notes, *fusion_notes]}
     report |= {"datasets": [], "systems": [], "comparisons": []}
     for cohort in cohorts:

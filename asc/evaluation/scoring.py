@@ -1,47 +1,53 @@
-"""A trained model's predictions on listed recordings."""
+"""A model's predictions on listed recordings, from their stored slices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.evaluation.predictions import Predictions, fuse
 from asc.features.slices import Slices
-from asc.models.decisions import decide
-from asc.models.saved import TrainedModel
+from asc.models.model import Member, Model
+from asc.windows import Window
 
 
 def predict_recordings(
-    members: Sequence[tuple[TrainedModel, Slices]], recordings: Sequence[Recording], block_seconds: float | None
+    model: Model, slices: Sequence[Slices], recordings: Sequence[Recording], block_seconds: float | None
 ) -> tuple[Predictions, list[Recording], list[Predictions]]:
-    """The predictions of one model or of a fusion, the recording behind each, and each member's own predictions.
+    """Given each member's slices: the model's predictions, the recording behind each, and each member's own.
 
     A block's id is its recording's, then `@` and its onset.
     """
-    own, sources = zip(*(_predict(model, slices, recordings, block_seconds) for model, slices in members), strict=True)
+    own = []
+    for member, its_slices in zip(model.members, slices, strict=True):
+        ids, sources, predicted, scores = [], [], [], []
+        scored = score_slices(partial(model.score_rows, member), its_slices, member.classifier.context)
+        for recording, windows in zip(recordings, scored, strict=True):
+            for decision in model.task.decide(windows, member.slice_seconds, block_seconds):
+                ids.append(recording.id if block_seconds is None else f"{recording.id}@{decision.onset:.3f}")
+                sources.append(recording)
+                predicted.append(model.classes[decision.predicted])
+                scores.append(decision.log_probabilities)
+        own.append(Predictions(model.classes, ids, [each.label for each in sources], predicted, np.array(scores)))
+        check_scores(member, torch.from_numpy(own[-1].log_probabilities))
     if any(each.ids != own[0].ids for each in own):
         raise UserError("The members' slices fill different blocks. Raise data.decision_seconds to the longest slice.")
-    return own[0] if len(own) == 1 else fuse(own), sources[0], list(own)
+    return own[0] if model.weights == [1] else fuse(own, model.weights), sources, own
 
 
-def check_scores(model: TrainedModel, scores: Tensor) -> None:
+@torch.no_grad()
+def score_slices(function: Callable[[Tensor], Tensor], slices: Slices, context: int) -> Iterator[list[Window]]:
+    """Each recording's windows with the function's results, as the window loop would give them."""
+    for batch in slices.batches():
+        part = slices.between(batch.start, batch.stop)
+        yield from part.windows(part.map(function, context).numpy(force=True))
+
+
+def check_scores(member: Member, scores: Tensor) -> None:
     """No loss is computed after the last step of training, so only scores show that it diverged there."""
     if scores.isnan().any():
-        raise UserError(f"The training of {model.name} diverged: its scores are not numbers. Lower its rate.")
-
-
-def _predict(
-    model: TrainedModel, slices: Slices, recordings: Sequence[Recording], block_seconds: float | None
-) -> tuple[Predictions, list[Recording]]:
-    scores = model.classifier.log_probabilities(slices).cpu()
-    check_scores(model, scores)
-    decisions = decide(scores, slices, model.temperature, block_seconds)
-    sources = [recordings[index] for index in decisions.recording.tolist()]
-    ids = [
-        source.id if block_seconds is None else f"{source.id}@{onset:.3f}"
-        for source, onset in zip(sources, decisions.onset.tolist(), strict=True)
-    ]
-    predicted = [model.classes[index] for index in decisions.predicted.tolist()]
-    labels = [source.label for source in sources]
-    return Predictions(model.classes, ids, labels, predicted, decisions.log_probabilities.numpy()), sources
+        raise UserError(f"The training of {member.name} diverged: its scores are not numbers. Lower its rate.")

@@ -69,7 +69,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-def gather(results: Sequence[tuple[StoredRun, Result]]) -> list[Cohort]:
+def group_into_cohorts(results: Sequence[tuple[StoredRun, Result]]) -> list[Cohort]:
     families = list(grouped(results, lambda pair: digest(pair[0].settings)).values())
     names = name_systems([family[0][0].settings for family in families])
     systems = [

@@ -99,6 +99,7 @@ class FBankConventional(Conventional):
     """The 40 FBank bands, then the 50 conventional features: for joining bottleneck and conventional features."""
 
     kind = "fbank_conventional"
+    log_bands = N_BANDS
     feature_names: ClassVar[list[str]] = [*(f"fbank_{band}" for band in range(N_BANDS)), *Conventional.feature_names]
 
     def __call__(self, waveform: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ and invert.
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Annotated
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ from torch.nn.functional import pad
 from asc.errors import check_range
 from asc.features.spectral import Spectral, magnitude
 from asc.nn.linear import linear
+from asc.settings import between, whole
 
 LONGEST_SHORT_KERNEL = 2048
 MAIN_LOBE = 2  # a Hamming window's half-width, in cycles over its length
@@ -27,18 +29,27 @@ OUTPUTS_A_BLOCK = 32
 
 @dataclass(frozen=True)
 class CQT(Spectral):
+    """The constant-Q transform, up to half the sample rate. It takes `Spectral`'s arguments too.
+
+    Args:
+        lowest: The first bin's frequency in Hz.
+        bins_per_octave: From 3 to 96.
+        filter_scale: Longer kernels resolve frequency better and time worse.
+
+    Example:
+        CQT(sample_rate=44100, slice_seconds=0.5)(torch.randn(2 * 44100))  # (4, 291)
+    """
+
     kind = "cqt"
 
     hop: int = 1323
     lowest: float = 5.0
-    bins_per_octave: int = 24
-    filter_scale: float = 2.0
+    bins_per_octave: Annotated[int, whole(3, 96)] = 24
+    filter_scale: Annotated[float, between(0.75, 4)] = 2.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range("features.lowest", self.lowest, 1, self.sample_rate / 4)
-        check_range("features.bins_per_octave", self.bins_per_octave, 3, 96, whole=True)
-        check_range("features.filter_scale", self.filter_scale, 0.75, 4)
 
     def frequencies(self) -> Tensor:
         return self.bins

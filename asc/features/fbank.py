@@ -81,6 +81,7 @@ class FBank(Framed):
     """The natural log of the power in 40 triangular mel bands from 0 Hz to Nyquist."""
 
     kind = "fbank"
+    log_bands = N_BANDS
 
     def __call__(self, waveform: Tensor) -> Tensor:
         return self.log_mel(self.power(self.windowed(self.frames(waveform))))

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from torch import Tensor
 
-from asc.errors import UserError, check_choice, check_range
+from asc.errors import UserError
 from asc.plugins import find_kind
+from asc.settings import Flag, Settings, between, whole
 
 BUILT_IN = {
     "cqt": "asc.features.cqt:CQT",
@@ -23,20 +24,32 @@ BUILT_IN = {
 
 
 @dataclass(frozen=True)
-class FrontEnd(ABC):
-    """Turns a waveform into slices. It holds nothing fitted, and its fields are primitives."""
+class FrontEnd(Settings, ABC):
+    """Turns a waveform into slices. It holds nothing fitted, and its fields are primitives.
 
+    Args:
+        sample_rate: In Hz. Audio is resampled to it first.
+        slice_seconds: The time from one slice to the next.
+        normalise: Scale each window to a peak of 1 first.
+
+    Example:
+        @dataclass(frozen=True)
+        class Loudness(FrontEnd):
+            kind = "loudness"
+
+            def __call__(self, waveform):
+                size = round(self.sample_rate * self.slice_seconds)
+                return avg_pool1d(waveform.abs(), size, ceil_mode=True)[..., None]
+    """
+
+    key_prefix = "features."
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when the same fields give other numbers: it keys the cache and model files
+    log_bands: ClassVar[int] = 0  # leading features that are log band powers: frame networks read only these
 
-    sample_rate: int
-    slice_seconds: float
-    normalise: bool = True  # scale each window to a peak of 1 first
-
-    def __post_init__(self) -> None:
-        check_range("features.sample_rate", self.sample_rate, 1000, 384_000, whole=True)
-        check_range("features.slice_seconds", self.slice_seconds, 0.005, 60)
-        check_choice("features.normalise", self.normalise, (True, False))
+    sample_rate: Annotated[int, whole(1000, 384_000)]
+    slice_seconds: Annotated[float, between(0.005, 60)]
+    normalise: Flag = True
 
     @abstractmethod
     def __call__(self, waveform: Tensor) -> Tensor:

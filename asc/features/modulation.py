@@ -1,13 +1,15 @@
 """How each band moves, which a slice's mean throws away."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from torch import Tensor
 
-from asc.errors import check_choice, check_range
+from asc.errors import check_range
 from asc.features.cqt import CQT
 from asc.features.spectral import count_slices
+from asc.settings import one_of
 
 RANGE_EDGES = (1.5, 4, 12)  # Hz; the last range ends at half the frame rate
 N_STATISTICS = 3 + len(RANGE_EDGES) + 1
@@ -27,12 +29,11 @@ class Modulation(CQT):
     lowest: float = 27.5
     bins_per_octave: int = 8
     filter_scale: float = 1.0
-    compression: str = "fourth_root"
+    compression: Annotated[str, one_of("sqrt", "fourth_root")] = "fourth_root"
     span_seconds: float = 2.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("features.compression", self.compression, ("sqrt", "fourth_root"))
         check_range("features.span_seconds", self.span_seconds, self.slice_seconds, 30)
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:

@@ -1,13 +1,14 @@
 """Log-mel frames, kept whole for the convolutional network."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from torch import Tensor
 
-from asc.errors import check_choice, check_range
 from asc.features.mel import Mel
 from asc.features.spectral import count_slices, slice_means
+from asc.settings import one_of, whole
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,8 @@ class Patches(Mel):
     kind = "patches"
 
     n_bands: int = 64
-    compression: str = "log"
-    frames: int = 25
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("features.compression", self.compression, ["log"])
-        check_range("features.frames", self.frames, 1, 1000, whole=True)
+    compression: Annotated[str, one_of("log")] = "log"
+    frames: Annotated[int, whole(1, 1000)] = 25
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
         frames = slice_means(magnitudes.mT, frame_seconds, self.slice_seconds / self.frames, seconds)

@@ -2,27 +2,38 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from torch import Tensor
 
-from asc.errors import check_choice, check_range
 from asc.features.front_end import FrontEnd
+from asc.settings import one_of, whole
 
 LOG_FLOOR = 1e-5
 
 
 @dataclass(frozen=True)
 class Spectral(FrontEnd):
+    """A front end that only has to give `magnitudes`. It averages their frames in slices, and compresses them.
+
+    Args:
+        compression: `sqrt`, `fourth_root` or `log`. NMF needs one of the first two.
+        hop: The samples from one frame to the next.
+
+    Example:
+        @dataclass(frozen=True)
+        class STFT(Spectral):
+            kind = "stft"
+
+            def magnitudes(self, waveform):
+                return torch.stft(waveform, 2048, self.hop, pad_mode="constant", return_complex=True).abs()
+    """
+
     sample_rate: int = 44100
     slice_seconds: float = 0.5
-    compression: str = "sqrt"
-    hop: int = 882  # samples between frames
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("features.compression", self.compression, ("sqrt", "fourth_root", "log"))
-        check_range("features.hop", self.hop, 16, 16_384, whole=True)
+    compression: Annotated[str, one_of("sqrt", "fourth_root", "log")] = "sqrt"
+    hop: Annotated[int, whole(16, 16_384)] = 882
 
     @abstractmethod
     def magnitudes(self, waveform: Tensor) -> Tensor:

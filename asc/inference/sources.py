@@ -16,7 +16,7 @@ from asc.features.extractor import Extractor
 from asc.files import typed_path
 from asc.spectrograms import check_spectrogram, magnitudes
 
-Audio = str | os.PathLike[str] | np.ndarray | Tensor
+AudioInput = str | os.PathLike[str] | np.ndarray | Tensor
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,16 @@ def _as_floats(samples: np.ndarray) -> np.ndarray:
     return floats
 
 
-def is_one(audio: Audio | Iterable[Audio]) -> bool:
+def is_one(audio: AudioInput | Iterable[AudioInput]) -> bool:
     """Whether this is a single recording, and not a folder or a list."""
     if isinstance(audio, str | os.PathLike):
         return not typed_path(audio).is_dir()
     return isinstance(audio, np.ndarray | Tensor)
 
 
-def gather(audio: Audio | Iterable[Audio], sample_rate: float | None, extractor: Extractor) -> list[Source]:
+def list_sources(
+    audio: AudioInput | Iterable[AudioInput], sample_rate: float | None, extractor: Extractor
+) -> list[Source]:
     """Every recording, in the order given. A folder stands for the recordings beneath it."""
     alone = isinstance(audio, str | os.PathLike | np.ndarray | Tensor) or not isinstance(audio, Iterable)
     sources = []

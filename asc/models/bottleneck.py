@@ -24,11 +24,11 @@ class FrameMLP(Classifier):
         self.context = self.network.context
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.network(rows).log_softmax(1)
+        return self.network(rows)
 
 
 class SVMClassifier(Classifier):
-    """log softmax(sharpness * SVM(standardised inputs)).
+    """sharpness * SVM(standardised inputs).
 
     Without a `network` the inputs are the slices. With one they are its bottleneck features, followed by
     any columns of the middle frame that the network does not read.
@@ -51,16 +51,16 @@ class SVMClassifier(Classifier):
     def embed(self, rows: Tensor) -> Tensor:
         return self.network.embed(rows) if self.network else super().embed(rows)
 
-    def inputs(self, rows: Tensor) -> Tensor:
-        return self.normaliser(svm_inputs(self.network, rows))
+    def svm_inputs(self, rows: Tensor) -> Tensor:
+        return self.normaliser(svm_features(self.network, rows))
 
     def forward(self, rows: Tensor) -> Tensor:
-        scores = self.svm(self.inputs(rows)) * self.sharpness
+        scores = self.svm(self.svm_inputs(rows)) * self.sharpness
         floor = (scores.amin(1, keepdim=True) - UNTRAINED_GAP).expand(-1, self.n_classes)
-        return floor.index_copy(1, self.trained_classes, scores).log_softmax(1)
+        return floor.index_copy(1, self.trained_classes, scores)
 
 
-def svm_inputs(network: FrameNetwork | None, rows: Tensor) -> Tensor:
+def svm_features(network: FrameNetwork | None, rows: Tensor) -> Tensor:
     if network is None:
         return rows
     middle = rows.unflatten(1, (2 * network.context + 1, -1))[:, network.context]

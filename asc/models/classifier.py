@@ -1,26 +1,35 @@
-"""What every classifier is."""
+"""What every classifier is, and what it may be able to do."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
-import torch
 from torch import Tensor, nn
 
 from asc.errors import UserError
-from asc.features.slices import Slices
-
-CHUNK_ROWS = 2048
 
 
 class Classifier(nn.Module):
-    """Slices -> log-probabilities. Whatever is fitted, scalers included, is a parameter or a buffer.
+    """Rows -> (rows, classes) scores: logits, or log-probabilities. A row is a slice among its neighbours.
 
-    `arguments` are the constructor's keyword arguments, as primitives. With the weights they rebuild the classifier.
-    `forward` takes rows of `(2 * context + 1) * features` values: a slice among its neighbours.
+    Whatever is fitted, scalers included, is a parameter or a buffer.
+
+    Args:
+        **arguments: The subclass's own arguments, as primitives. With the weights they rebuild it.
+
+    Example:
+        class Linear(Classifier):
+            kind = "linear"
+
+            def __init__(self, n_features, n_classes):
+                super().__init__(n_features=n_features, n_classes=n_classes)
+                self.layer = nn.Linear(n_features, n_classes)
+
+            def forward(self, rows):
+                return self.layer(rows)
     """
 
-    kind: ClassVar[str]
-    context: int = 0
+    kind: ClassVar[str]  # its name in model files
+    context: int = 0  # neighbours on each side: a row has (2 * context + 1) * features values
+    explains_exactly: ClassVar[bool] = False
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__()
@@ -30,19 +39,14 @@ class Classifier(nn.Module):
         """The learned features of each row, (rows, size)."""
         raise UserError(f"A '{self.kind}' model learns no features. Embed with an NMF or a bottleneck model.")
 
-    def log_probabilities(self, slices: Slices) -> Tensor:
-        """(slices, classes)."""
-        return map_slices(self, slices, self.context)
+    def dictionary_atoms(self) -> Tensor | None:
+        """(atoms, features), if it has a dictionary. It must then also have `explain`."""
+        return None
 
+    def explain(self, rows: Tensor, label: int) -> Tensor:
+        """(rows, 2 * atoms + 1): the activations, what each adds to the class's centred score, and a constant."""
+        raise NotImplementedError
 
-@torch.no_grad()
-def map_slices(function: Callable[[Tensor], Tensor], slices: Slices, context: int = 0) -> Tensor:
-    """Apply a function of rows to all slices, a chunk at a time, so that only its result is held whole."""
-    result = None
-    for start in range(0, len(slices), CHUNK_ROWS):
-        part = function(slices.rows(torch.arange(start, min(start + CHUNK_ROWS, len(slices))), context))
-        if result is None:
-            result = part.new_empty(len(slices), *part.shape[1:])
-        result[start : start + CHUNK_ROWS] = part
-    assert result is not None
-    return result
+    def svm_inputs(self, rows: Tensor) -> Tensor:
+        """(rows, size), standardised."""
+        raise UserError(f"A '{self.kind}' model has no SVM, whose inputs this draws. Name svm, ae_bn or cl_bn runs.")

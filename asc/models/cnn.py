@@ -48,10 +48,10 @@ class CNN(Classifier):
         return torch.cat([timeline.mean(1), timeline.max(1).values], dim=1)
 
     def classify(self, frames: Tensor) -> Tensor:
-        return self.output(self.summarise(frames)).float().log_softmax(1)
+        return self.output(self.summarise(frames))
 
     def embed(self, rows: Tensor) -> Tensor:
         return torch.cat([self.summarise(chunk.unflatten(1, (-1, self.n_bands))) for chunk in rows.split(CHUNK_ROWS)])
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.output(self.embed(rows)).log_softmax(1)
+        return self.output(self.embed(rows))

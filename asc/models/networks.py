@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from asc.models.classifier import Classifier
-from asc.models.nmf import Coder
+from asc.models.nmf import NMFEncoder
 from asc.nn.mlp import glorot_linear, hidden_layers
 from asc.nn.normaliser import RunningNormaliser
 
@@ -31,7 +31,7 @@ class Network(Classifier):
 
     def forward(self, rows: Tensor) -> Tensor:
         scaled = self.scaler(rows.unflatten(1, (2 * self.context + 1, -1))).flatten(1)
-        return self.head(scaled).float().log_softmax(1)
+        return self.head(scaled)
 
 
 class VotingNetwork(Network):
@@ -45,10 +45,10 @@ class VotingNetwork(Network):
             return scores
         # 0 for the likeliest class and -1 for the others. Unlike argmax, this passes on the NaN of a diverged network.
         votes = (scores - scores.amax(1, keepdim=True)).floor().clamp(min=-1)
-        return (VOTE_MARGIN * votes).log_softmax(1)
+        return VOTE_MARGIN * votes
 
 
-class MergedNetwork(Coder):
+class MergedNetwork(NMFEncoder):
     """DNN-M: a branch on the activations and one on the slices, concatenated. Without the second it is DNN-NMF."""
 
     kind = "merged"
@@ -76,7 +76,4 @@ class MergedNetwork(Coder):
         merged = self.activation_branch(self.normaliser(activations))
         if len(self.slice_branch):
             merged = torch.cat([merged, self.slice_branch(self.slice_normaliser(rows))], dim=1)
-        return self.head(merged).float().log_softmax(1)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return self.classify(rows, self.embed(rows))
+        return self.head(merged)

@@ -1,7 +1,8 @@
-"""Activations of a dictionary, classified linearly: the form that NMF, TNMF and TNMF-AS share."""
+"""Classifiers on the activations of a dictionary, and the linear one that NMF, TNMF and TNMF-AS share."""
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from asc.models.classifier import Classifier
@@ -9,10 +10,11 @@ from asc.nn.nmf_layer import NMFLayer
 from asc.nn.normaliser import RunningNormaliser
 
 ACTIVATION_EPSILON = 1e-5  # keeps an atom that is hardly ever active from being blown up
+GRADIENT_STEPS = 32
 
 
-class Coder(Classifier):
-    """A classifier that divides each band by its deviation, without centring, and codes it on a dictionary."""
+class NMFEncoder(Classifier):
+    """A classifier that divides each band by its deviation, without centring, and encodes it on a dictionary."""
 
     def __init__(self, n_features: int, coding: dict[str, Any], **arguments: Any) -> None:
         super().__init__(n_features=n_features, coding=coding, **arguments)
@@ -20,14 +22,39 @@ class Coder(Classifier):
         self.nmf = NMFLayer(n_features, **coding)
         self.normaliser = RunningNormaliser(coding["n_components"], epsilon=ACTIVATION_EPSILON)
 
+    def classify(self, rows: Tensor, activations: Tensor) -> Tensor:
+        raise NotImplementedError
+
     def embed(self, rows: Tensor) -> Tensor:
         return self.nmf(self.scaler(rows))
 
+    def forward(self, rows: Tensor, activations: Tensor | None = None) -> Tensor:
+        return self.classify(rows, self.embed(rows) if activations is None else activations)
 
-class NMFClassifier(Coder):
-    """log softmax(A (h - mean) / deviation + b). Without scaling the normaliser stays the identity."""
+    def dictionary_atoms(self) -> Tensor:
+        return self.nmf.dictionary.detach()
+
+    def explain(self, rows: Tensor, label: int) -> Tensor:
+        """Integrated gradients, along the line from no activation to each row's. A linear score needs one step."""
+
+        def score(activations: Tensor) -> Tensor:
+            scores = self.classify(rows, activations)
+            return scores[:, label] - scores.mean(1)
+
+        activations, steps = self.embed(rows), 1 if self.explains_exactly else GRADIENT_STEPS
+        slopes = torch.zeros_like(activations)
+        with torch.enable_grad():
+            for step in range(steps):
+                point = (activations * ((step + 0.5) / steps)).requires_grad_()
+                slopes += torch.autograd.grad(score(point).sum(), point)[0] / steps
+        return torch.column_stack([activations, slopes * activations, score(torch.zeros_like(activations))])
+
+
+class NMFClassifier(NMFEncoder):
+    """A (h - mean) / deviation + b. Without scaling the normaliser stays the identity."""
 
     kind = "nmf"
+    explains_exactly = True
 
     def __init__(self, n_features: int, n_classes: int, coding: dict[str, Any]) -> None:
         super().__init__(n_features, coding, n_classes=n_classes)
@@ -35,8 +62,5 @@ class NMFClassifier(Coder):
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def classify(self, activations: Tensor) -> Tensor:
-        return self.output(self.normaliser(activations)).log_softmax(1)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return self.classify(self.embed(rows))
+    def classify(self, rows: Tensor, activations: Tensor) -> Tensor:
+        return self.output(self.normaliser(activations))

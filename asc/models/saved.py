@@ -1,10 +1,8 @@
-"""A trained model with all that prediction needs, and its file."""
+"""A model's file, which holds tensors and primitives only."""
 
 import io
 import pickle
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,12 @@ from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.files import atomic
 from asc.models.classifier import Classifier
+from asc.models.model import Member, Model
 from asc.plugins import find_kind
+from asc.tasks import CLASSIFY, TASKS
 
-FORMAT = 1
-PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature")
+FORMAT = 2
+PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature", "weight")
 BUILT_IN = {
     "nmf": "asc.models.nmf:NMFClassifier",
     "network": "asc.models.networks:Network",
@@ -29,30 +29,11 @@ BUILT_IN = {
 }
 
 
-@dataclass(frozen=True)
-class TrainedModel:
-    name: str  # as in `model=...`
-    classifier: Classifier
-    extractor: Extractor
-    classes: list[str]
-    n_features: int
-    clip_seconds: float  # the median length of the training recordings
-    decision_seconds: float | None  # set where it was scored by a vote in blocks of this length
-    trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
-    temperature: float = 1.0  # a clip's mean log-probabilities are divided by it
-
-    @property
-    def row_width(self) -> int:
-        """The values in a row that the classifier takes: a slice among its neighbours."""
-        return (2 * self.classifier.context + 1) * self.n_features
+def save_model(model: Model, path: Path) -> None:
+    save_tensors({"format": FORMAT, "task": model.task.name, "members": list(map(_stored, model.members))}, path)
 
 
-def save_models(members: Sequence[TrainedModel], path: Path) -> None:
-    """One model, or the members of a fusion."""
-    save_tensors({"format": FORMAT, "members": [_stored(member) for member in members]}, path)
-
-
-def load_models(path: Path) -> list[TrainedModel]:
+def load_model(path: Path) -> Model:
     """Open a model file or a run's folder. Nothing in the file is executed."""
     path = path / "model.pt" if path.is_dir() else path
     if not path.is_file():
@@ -63,31 +44,33 @@ def load_models(path: Path) -> list[TrainedModel]:
     if stored["format"] > FORMAT:
         raise UserError(f"{path} has format {stored['format']}, and this asc reads up to {FORMAT}. Upgrade asc.")
     try:
-        return [_restored(member) for member in stored["members"]]
+        if stored["format"] == 1:  # its temperatures hold the weights too
+            stored |= {"task": CLASSIFY.name, "members": [member | {"weight": 1.0} for member in stored["members"]]}
+        return Model(list(map(_restored, stored["members"])), TASKS[stored["task"]])
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
 
 
-def _stored(model: TrainedModel) -> dict[str, Any]:
-    digests = bytearray.fromhex("".join(sorted(model.trained_on)))
+def _stored(member: Member) -> dict[str, Any]:
+    digests = bytearray.fromhex("".join(sorted(member.trained_on)))
     return {
-        "kind": model.classifier.kind,
-        "arguments": model.classifier.arguments,
-        "weights": {name: value.cpu() for name, value in model.classifier.state_dict().items()},
-        "front_end": model.extractor.describe(),
-        "constants": {} if model.extractor.frame_seconds else model.extractor.front_end.constants,
+        "kind": member.classifier.kind,
+        "arguments": member.classifier.arguments,
+        "weights": {name: value.cpu() for name, value in member.classifier.state_dict().items()},
+        "front_end": member.extractor.describe(),
+        "constants": {} if member.extractor.frame_seconds else member.extractor.front_end.constants,
         "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
-        **{key: getattr(model, key) for key in PRIMITIVES},
+        **{key: getattr(member, key) for key in PRIMITIVES},
     }
 
 
-def _restored(stored: dict[str, Any]) -> TrainedModel:
+def _restored(stored: dict[str, Any]) -> Member:
     classifier = classifier_of_kind(stored["kind"])(**stored["arguments"])
     classifier.load_state_dict(stored["weights"])
     extractor = Extractor.from_description(stored["front_end"])
     vars(extractor.front_end)["constants"] = stored["constants"]
-    return TrainedModel(
-        classifier=classifier.eval(),
+    return Member(
+        classifier=classifier,
         extractor=extractor,
         trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
         **{key: stored[key] for key in PRIMITIVES},

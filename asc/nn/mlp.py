@@ -9,23 +9,23 @@ from torch import Tensor, nn
 
 from asc.nn.linear import Linear
 
-LEAST_FATES = 1 << 20
+LEAST_MASK_VALUES = 1 << 20
 
 
 class Dropout(nn.Dropout):
-    """On a CPU, drawing each unit's fate costs as much as the layer. So a mask is a random stretch of a long table."""
+    """On a CPU, drawing a mask costs as much as the layer. So each mask is a random part of one long table."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and input.is_cpu and 0 < self.p < 1):
             return super().forward(input)
         size = input.numel()
-        fates = _fates(self.p, max(LEAST_FATES, 4 << size.bit_length()), input.dtype)
-        start = int(torch.randint(len(fates) - size, ()))
-        return input * fates[start : start + size].view(input.shape)
+        masks = _dropout_masks(self.p, max(LEAST_MASK_VALUES, 4 << size.bit_length()), input.dtype)
+        start = int(torch.randint(len(masks) - size, ()))
+        return input * masks[start : start + size].view(input.shape)
 
 
 @lru_cache(maxsize=4)
-def _fates(dropped: float, count: int, dtype: torch.dtype) -> Tensor:
+def _dropout_masks(dropped: float, count: int, dtype: torch.dtype) -> Tensor:
     kept = torch.rand(count, generator=torch.Generator().manual_seed(0)) >= dropped
     return kept.to(dtype) / (1 - dropped)
 

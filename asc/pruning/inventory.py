@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from asc import contents
+from asc.code_version import PACKAGE
 from asc.data import demo, mixture_sources, mixtures
 from asc.data.generated import CONTENTS, draft_of, lock_of
-from asc.features import packs
 from asc.files import PARTIAL, identity
 from asc.leases import unlocked, vacant
 from asc.pruning.items import Item
+from asc.store import packs
 
 FEATURES, STAGES, MIXTURES, DEMO, FACTS = KINDS = ("features", "stages", "mixtures", "demo", "facts")
 FACT_FOLDERS = (contents.FOLDER, "sounds")
@@ -81,7 +82,7 @@ def _is_usable_pack(path: Path, known: contents.Contents) -> bool:
 
 def _stages(cache_dir: Path) -> Iterator[Item]:
     """A stage's name does not tell its data or its code, so it is judged by its date."""
-    installed = max(path.stat().st_mtime for path in packs.PACKAGE.rglob("*.py"))
+    installed = max(path.stat().st_mtime for path in PACKAGE.rglob("*.py"))
     for stem in {path.with_suffix("") for path in _named(cache_dir / "stages", r".+-[0-9a-f]{32}\.(pt|lock)")}:
         path, lock = Path(f"{stem}.pt"), Path(f"{stem}.lock")
         usable = any(status.st_mtime >= installed for status in _statuses([path]))

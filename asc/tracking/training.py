@@ -13,8 +13,7 @@ from asc.evaluation.naming import flatten, front_end_name, root_name, system_set
 from asc.evaluation.plots import dictionary_figure
 from asc.evaluation.predictions import Predictions
 from asc.files import digest
-from asc.models.nmf import Coder
-from asc.models.saved import TrainedModel
+from asc.models.model import Member
 from asc.tracking.connection import deliver, tracked
 from asc.tracking.settings import Tracking
 
@@ -52,7 +51,7 @@ def log_results(
     run: wandb.Run,
     tracking: Tracking,
     folder: Path,
-    model: TrainedModel,
+    model: Member,
     test_recordings: Sequence[Recording],
     metrics: dict[str, Any] | None,
 ) -> None:
@@ -61,7 +60,7 @@ def log_results(
 
 
 def _log(
-    run: wandb.Run, folder: Path, model: TrainedModel, audible: Sequence[Recording], metrics: dict[str, Any] | None
+    run: wandb.Run, folder: Path, model: Member, audible: Sequence[Recording], metrics: dict[str, Any] | None
 ) -> None:
     shown: dict[str, Any] = {}
     if metrics:
@@ -70,15 +69,15 @@ def _log(
         shown["per_class"] = wandb.Table(["class", "accuracy"], [list(row) for row in metrics["per_class"].items()])
         shown["confusion"] = wandb.Image(str(folder / "confusion.png"))
         shown["misclassified"] = _mistakes(Predictions.load(folder / "predictions.csv"), audible, model)
-    if isinstance(model.classifier, Coder):
-        shown["dictionary"] = wandb.Image(dictionary_figure(model.classifier.nmf.dictionary.numpy(force=True)))
+    if (atoms := model.classifier.dictionary_atoms()) is not None:
+        shown["dictionary"] = wandb.Image(dictionary_figure(atoms.numpy(force=True)))
     run.log(shown)
     artifact = wandb.Artifact(f"model-{digest(folder.name)[:10]}", "model", metadata={"run": folder.name})
     artifact.add_file(str(folder / "model.pt"))
     run.log_artifact(artifact)
 
 
-def _mistakes(predictions: Predictions, audible: Sequence[Recording], model: TrainedModel) -> wandb.Table:
+def _mistakes(predictions: Predictions, audible: Sequence[Recording], model: Member) -> wandb.Table:
     """The wrong decisions, the surest first."""
     decisions = zip(predictions.ids, predictions.labels, predictions.predicted, predictions.confidence, strict=True)
     wrong: list[list[Any]] = [

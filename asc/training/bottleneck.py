@@ -1,27 +1,27 @@
 """Recipes for the bottleneck paper's networks: as a classifier, and as feature extractors for an SVM."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from torch import Tensor, nn
 
-from asc.errors import check_choice, check_range
-from asc.features.conventional import FBankConventional
-from asc.features.fbank import N_BANDS, FBank
-from asc.models.bottleneck import FrameMLP, SVMClassifier, svm_inputs
+from asc.features.front_end import FrontEnd
+from asc.models.bottleneck import FrameMLP, SVMClassifier, svm_features
 from asc.nn.augment import Augmentation
 from asc.nn.bottleneck import FrameNetwork
+from asc.settings import Flag, LayerSizes, between, one_of, whole
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
-from asc.training.networks import check_layers
+from asc.training.recipe import Recipe, Unused
 from asc.training.supervised import Optimiser, Supervised
 from asc.training.svm import SVMRecipe
+from asc.training.trainer.settings import TrainerSettings
 
 SCALING_ROWS = 8192
-AUGMENTED = (FBank, FBankConventional)  # only their log bands can be augmented
+AUGMENTATION_KEYS = "level_db equaliser_db shift_bands"
 
 
-class FrameClassifier(Supervised):
+class FrameModule(Supervised):
     """The DNN and CL-BN: lowers the cross-entropy of each frame's class."""
 
     network: FrameNetwork
@@ -40,11 +40,8 @@ class FrameClassifier(Supervised):
     def inputs(self, batch: Batch) -> list[Tensor]:
         return [self.augmented(batch.rows)]
 
-    def classify(self, *inputs: Tensor) -> Tensor:
-        return self.network(*inputs).log_softmax(1)
 
-
-class Autoencoder(FrameClassifier):
+class AutoencoderModule(FrameModule):
     """AE-BN: lowers the squared error of rebuilding the scaled input."""
 
     def start(self, frames: Tensor, sample: Tensor) -> None:
@@ -57,23 +54,26 @@ class Autoencoder(FrameClassifier):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrameNetworkRecipe:
-    hidden: list[int]
-    context: int
-    paper: bool  # sigmoids on 0-1 inputs; the next four settings are then unused
-    centring: float
-    level_db: float
-    equaliser_db: float
-    shift_bands: float
+class FrameNetworkRecipe(Recipe):
+    uses_gradient_descent = True
+
+    hidden: LayerSizes
+    context: Annotated[int, whole(0, 100)]
+    paper: Flag  # sigmoids on 0-1 inputs; the next four settings are then unused
+    centring: Annotated[float, between(0, 0.99)]
+    level_db: Annotated[float, between(0, 40)]
+    equaliser_db: Annotated[float, between(0, 40)]
+    shift_bands: Annotated[float, between(0, 40)]
     optimiser: Optimiser
 
-    def __post_init__(self) -> None:
-        check_layers("model.hidden", self.hidden)
-        check_range("model.context", self.context, 0, 100, whole=True)
-        check_choice("model.paper", self.paper, (True, False))
-        check_range("model.centring", self.centring, 0, 0.99)
-        for key in ("level_db", "equaliser_db", "shift_bands"):
-            check_range(f"model.{key}", getattr(self, key), 0, 40)
+    def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
+        yield from super().unused_keys(front_end, trainer)
+        if not front_end.log_bands:
+            yield AUGMENTATION_KEYS, "only features=fbank and fbank_conventional are augmented"
+        if not self.context:
+            yield "centring", "with model.context=0 a window is one frame"
+        if self.paper:
+            yield f"centring {AUGMENTATION_KEYS}", "model.paper=true has no centring or augmentation"
 
     def network_arguments(
         self, data: SliceDataModule, sizes: list[int], bottleneck: int | None = None
@@ -89,15 +89,16 @@ class FrameNetworkRecipe:
 
     def augmentation(self, data: SliceDataModule) -> Augmentation | None:
         amounts = self.level_db, self.equaliser_db, self.shift_bands
-        suits = isinstance(data.extractor.front_end, AUGMENTED)
-        return Augmentation(*amounts) if suits and any(amounts) and not self.paper else None
+        return (
+            Augmentation(*amounts) if data.extractor.front_end.log_bands and any(amounts) and not self.paper else None
+        )
 
     def fit_network(
-        self, kind: type[FrameClassifier], arguments: dict[str, Any], data: SliceDataModule, job: Job
-    ) -> FrameClassifier:
+        self, kind: type[FrameModule], arguments: dict[str, Any], data: SliceDataModule, job: Job
+    ) -> FrameModule:
         """Train a network, or load it if any job has trained the same one."""
 
-        def build() -> FrameClassifier:
+        def build() -> FrameModule:
             return kind(FrameNetwork(**arguments).to(job.device), self.optimiser, self.augmentation(data))
 
         def compute() -> dict[str, Tensor]:
@@ -108,8 +109,7 @@ class FrameNetworkRecipe:
             return module.network.state_dict()
 
         module = build()
-        augmentation = module.augmentation and asdict(module.augmentation)
-        settings = [kind.__name__, arguments, augmentation, asdict(self.optimiser), job.trainer]
+        settings = repr([kind, arguments, module.augmentation, self.optimiser, job.trainer])
         module.network.load_state_dict(job.shared("network", settings, compute))
         return module.eval()
 
@@ -119,7 +119,7 @@ class MLPRecipe(FrameNetworkRecipe):
     def fit(self, data: SliceDataModule, job: Job) -> FrameMLP:
         arguments = self.network_arguments(data, [*self.hidden, len(data.classes)])
         model = FrameMLP(arguments)
-        model.network = self.fit_network(FrameClassifier, arguments, data, job).network
+        model.network = self.fit_network(FrameModule, arguments, data, job).network
         return model
 
 
@@ -127,26 +127,19 @@ class MLPRecipe(FrameNetworkRecipe):
 class BottleneckRecipe(FrameNetworkRecipe, SVMRecipe):
     """`hidden` layers, the bottleneck and the layers `after` it learn the `target`. Then an SVM learns the classes."""
 
-    bottleneck: int
-    after: list[int]
-    target: str
-
-    def __post_init__(self) -> None:
-        FrameNetworkRecipe.__post_init__(self)
-        SVMRecipe.__post_init__(self)
-        check_range("model.bottleneck", self.bottleneck, 1, 4096, whole=True)
-        check_layers("model.after", self.after)
-        check_choice("model.target", self.target, ("classes", "input"))
+    bottleneck: Annotated[int, whole(1, 4096)]
+    after: LayerSizes
+    target: Annotated[str, one_of("classes", "input")]
 
     def fit(self, data: SliceDataModule, job: Job) -> SVMClassifier:
         supervised = self.target == "classes"
         n_outputs = len(data.classes) if supervised else (2 * self.context + 1) * _network_features(data)
         sizes = [*self.hidden, self.bottleneck, *self.after, n_outputs]
         arguments = self.network_arguments(data, sizes, bottleneck=len(self.hidden))
-        module = self.fit_network(FrameClassifier if supervised else Autoencoder, arguments, data, job)
+        module = self.fit_network(FrameModule if supervised else AutoencoderModule, arguments, data, job)
 
         def inputs_at(positions: Tensor) -> Tensor:
-            return svm_inputs(module.network, data.train.rows(positions, self.context))
+            return svm_features(module.network, data.train.rows(positions, self.context))
 
         with job.stage("svm"):
             model = self.fit_svm(data, job, inputs_at, arguments)
@@ -155,4 +148,5 @@ class BottleneckRecipe(FrameNetworkRecipe, SVMRecipe):
 
 
 def _network_features(data: SliceDataModule) -> int:
-    return N_BANDS if isinstance(data.extractor.front_end, FBankConventional) else data.n_features
+    """A spectrogram brings its own number of bands."""
+    return data.n_features if data.extractor.frame_seconds else data.extractor.front_end.log_bands or data.n_features

@@ -1,36 +1,37 @@
 """Corrects a model's confidence, from its training data alone."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
 
 from asc.data.folds import validation_split
+from asc.data.recording import Split
 from asc.errors import UserError
 from asc.evaluation.predictions import Predictions
-from asc.models.saved import TrainedModel
+from asc.models.model import Model
+from asc.training.fitting import ModelSettings
 from asc.training.job import Job
-from asc.training.members import Ensemble
 
 TEMPERATURES = np.geomspace(1 / 4, 32, 141)
 
 log = logging.getLogger(__name__)
 
 
-def calibrated(models: Sequence[TrainedModel], ensemble: Ensemble, job: Job) -> list[TrainedModel]:
-    """A model is too sure of its own training clips, so a twin learns without a fifth of them and is tried on those."""
+def calibrated(model: Model, settings: ModelSettings, split: Split, job: Job) -> Model:
+    """Fit the temperature on a held-out fifth of the training data, with a second model that has not seen it."""
     try:
-        split = validation_split(ensemble.split.train)
+        inner = validation_split(split.train)
     except UserError:
         log.warning("The probabilities are not calibrated: there are too few groups to hold any out.")
-        return list(models)
-    quiet = [replace(member, given=frozenset()) for member in ensemble.members]  # their notes have been shown
-    twin = Ensemble(quiet, split, models[0].classes, job)
-    held_out, _, _ = twin.test(twin.fit(replace(job, prefix="calibration ", loggers=[]), models[0].decision_seconds))
+        return model
+    # Notes on the given keys have been shown already.
+    settings = replace(settings, members=[replace(member, given=frozenset()) for member in settings.members])
+    data = settings.load_data(inner, model.classes, job)
+    held_out, _, _ = settings.test(settings.fit(data, replace(job, prefix="calibration ", loggers=[])), data)
     temperature = best_temperature(held_out)
-    return [replace(model, temperature=model.temperature * temperature) for model in models]
+    return Model([replace(member, temperature=temperature) for member in model.members], model.task)
 
 
 def best_temperature(predictions: Predictions) -> float:

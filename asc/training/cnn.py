@@ -1,35 +1,31 @@
 """The recipe for the convolutional network."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from torch import Tensor
 
-from asc.errors import UserError, check_range
+from asc.errors import UserError
 from asc.features.patches import Patches
 from asc.models.cnn import CNN, SHRINKAGE
 from asc.nn.augment import Augmentation
+from asc.settings import between, whole
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
+from asc.training.recipe import Recipe
 from asc.training.supervised import Optimiser, Supervised
 
 
 @dataclass(frozen=True)
-class CNNRecipe:
-    context: int
-    width: int
-    dropout: float
-    level_db: float
-    equaliser_db: float
-    shift_bands: float
+class CNNRecipe(Recipe):
+    context: Annotated[int, whole(1, 100)]
+    width: Annotated[int, whole(1, 512)]
+    dropout: Annotated[float, between(0, 0.95)]
+    level_db: Annotated[float, between(0, 60)]
+    equaliser_db: Annotated[float, between(0, 60)]
+    shift_bands: Annotated[float, between(0, 60)]
     optimiser: Optimiser
-
-    def __post_init__(self) -> None:
-        check_range("model.context", self.context, 1, 100, whole=True)
-        check_range("model.width", self.width, 1, 512, whole=True)
-        check_range("model.dropout", self.dropout, 0, 0.95)
-        for key in ("level_db", "equaliser_db", "shift_bands"):
-            check_range(f"model.{key}", getattr(self, key), 0, 60)
 
     def fit(self, data: SliceDataModule, job: Job) -> CNN:
         front_end = data.extractor.front_end
@@ -43,11 +39,11 @@ class CNNRecipe:
             )
         with job.stage("network"):
             model = CNN(data.n_features // front_end.frames, len(data.classes), self.context, self.width, self.dropout)
-            Augmented(model.to(job.device), self).fit("network", data, job, self.context)
+            CNNModule(model.to(job.device), self).fit("network", data, job, self.context)
         return model
 
 
-class Augmented(Supervised):
+class CNNModule(Supervised):
     """Each example is a random crop of its context, a slice shorter, with its own level, equaliser and pitch."""
 
     network: CNN

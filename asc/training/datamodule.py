@@ -12,10 +12,12 @@ from torch import Tensor
 
 from asc.data.recording import Split
 from asc.errors import UserError
-from asc.features.cache import load_slices
 from asc.features.extractor import CPU, Extractor
 from asc.features.slices import Slices
 from asc.files import digest
+from asc.store.features import FeatureStore
+from asc.store.mapped import mapped_zeros
+from asc.tasks import CLASSIFY, Task
 
 
 class Batch(NamedTuple):
@@ -25,21 +27,36 @@ class Batch(NamedTuple):
 
 
 class SliceDataModule(LightningDataModule):
-    """CQT, FBank or any other front end's slices, from the cache. `setup` fills the attributes below.
+    """CQT, FBank or any other front end's slices, from the feature store. `setup` fills the attributes below.
 
-    The slices, labels and weights stay on `device` from then on.
+    Args:
+        split: The recordings to train on and to test on.
+        classes: Their order gives the class numbers.
+        extractor: The front end.
+        cache_dir: Holds the store.
+        device: Where the slices, labels and weights stay. On the CPU, large slices are memory-mapped.
+        task: Gives the labels and the weights.
+
+    Example:
+        data = SliceDataModule(dataset.split(1), dataset.classes, Extractor(CQT()), Path("cache"))
+        Trainer(max_epochs=10).fit(module, datamodule=data.batched(256, context=2))
     """
 
     train: Slices
-    test: Slices | None
-    labels: Tensor  # (training slices,) class numbers
+    test: Slices
+    labels: Tensor  # (training slices,) the task's targets
     weights: Tensor  # (training slices,) with a mean of 1
-    has_stereo: bool  # whether any recording gave two examples
     contents: list[str]  # the digests of the training files, then of the test files
     trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
 
     def __init__(
-        self, split: Split, classes: list[str], extractor: Extractor, cache_dir: Path, device: torch.device = CPU
+        self,
+        split: Split,
+        classes: list[str],
+        extractor: Extractor,
+        cache_dir: Path,
+        device: torch.device = CPU,
+        task: Task = CLASSIFY,
     ) -> None:
         super().__init__()
         if len(trained := {recording.label for recording in split.train}) < 2:
@@ -48,22 +65,24 @@ class SliceDataModule(LightningDataModule):
                 f"{''.join(f' ({label})' for label in trained)}. Add recordings, or try data.fold=all."
             )
         self.split, self.classes, self.extractor, self.cache_dir = split, classes, extractor, cache_dir
-        self.device, self.batch_size, self.context = device, 256, 0
+        self.device, self.task, self.batch_size, self.context = device, task, 256, 0
 
     def setup(self, stage: str = "fit") -> None:
         if hasattr(self, "train"):
             return
         recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
-        slices, origins = load_slices(recordings, self.extractor, self.cache_dir, self.device, self.split.aside)
+        slices, origins = FeatureStore(self.extractor, self.cache_dir, self.device).load(recordings, self.split.aside)
         self.contents = [origin.content for origin in origins]
         self.trained_on = frozenset(each for origin in origins[:n_train] for each in (origin.content, *origin.sounds))
-        self.has_stereo = slices.has_stereo
-        self.train = slices.between(0, n_train)
-        self.test = slices.between(n_train, len(recordings)) if self.split.test else None
-        number: dict[str | None, int] = {name: index for index, name in enumerate(self.classes)}
-        labels = torch.tensor([number[recording.label] for recording in self.split.train])
-        self.labels = labels[self.train.recording].to(self.device)
-        self.weights = balanced_weights(labels, self.train.recording.bincount())[self.train.recording].to(self.device)
+        self.train, self.test = slices.between(0, n_train), slices.between(n_train, len(recordings))
+        targets, counts = self.task.targets(self.split.train, self.classes), self.train.counts
+        self.labels = targets.repeat_interleave(counts, dim=0).to(self.device)
+        self.weights = self.task.weights(targets, counts).repeat_interleave(counts).to(self.device)
+
+    @property
+    def has_stereo(self) -> bool:
+        """Whether any recording gave two examples."""
+        return any(layout[0][2] > 1 for side in (self.train, self.test) for layout in side.layouts)
 
     @property
     def n_features(self) -> int:
@@ -77,6 +96,10 @@ class SliceDataModule(LightningDataModule):
             for recording, content in zip([*self.split.train, *self.split.test], self.contents, strict=True)
         ]
         return digest(facts[: len(self.split.train)]), digest(facts[len(self.split.train) :])
+
+    def new_matrix(self, n_columns: int) -> Tensor:
+        """Zeros, with a row for each training slice. Like the slices, it may be larger than memory."""
+        return mapped_zeros(len(self.train), n_columns, self.cache_dir).to(self.train.values)
 
     def batched(self, batch_size: int, context: int = 0) -> "SliceDataModule":
         """The same slices, served in batches of another size and with neighbours."""
@@ -108,17 +131,3 @@ class Batches:
         data = self.data
         for positions in data.draw(len(data.train)).tensor_split(len(self)):
             yield Batch(data.train.rows(positions, data.context), data.labels.index_select(0, positions), positions)
-
-
-def balanced_weights(labels: Tensor, lengths: Tensor) -> Tensor:
-    """The weight of a slice of each recording, given their class numbers and their lengths in slices.
-
-    Classes weigh the same, and a recording counts for at most twice the median length in its class.
-    """
-    weights = torch.empty(len(labels), dtype=torch.float64)
-    classes = labels.argsort(stable=True).split(labels.unique(return_counts=True)[1].tolist())
-    for members in classes:
-        own = lengths[members].double()
-        counted = own.clamp(max=2 * own.median().item())
-        weights[members] = counted / counted.sum() / own
-    return (weights * lengths.sum() / len(classes)).float()

@@ -20,11 +20,13 @@ from asc.evaluation.data_versions import data_version
 from asc.evaluation.naming import flatten
 from asc.evaluation.submission import challenge_year
 from asc.files import digest, draft_folder, files_beneath, move_files, write_json, write_text
-from asc.models.saved import TrainedModel, save_models
+from asc.models.model import Model
+from asc.models.saved import save_model
 from asc.tracking.settings import Tracking
 from asc.training.calibration import calibrated
+from asc.training.datamodule import SliceDataModule
+from asc.training.fitting import ModelSettings
 from asc.training.job import Job
-from asc.training.members import Ensemble, Member
 
 MARKS = ("run.json", "metrics.json")  # a folder with these passes for finished
 DRAFT_MODEL = "model"  # under its own name, a search for models would find one that a killed job left
@@ -64,15 +66,15 @@ def _move_in(draft: Path, folder: Path) -> None:
 
 @dataclass(frozen=True)
 class Run:
-    settings: dict[str, Any]  # all that decides the result, as primitives: what config.yaml holds
-    members: list[Member]
+    config: dict[str, Any]  # all that decides the result, as config.yaml records it
+    settings: ModelSettings
     dataset: Dataset
+    fold: int | str
     split: Split
+    calibrate: bool
+    job: Job
     output_dir: Path
-    cache_dir: Path
     tracking: Tracking | None = None
-    number: int = 0  # in its sweep
-    not_before: float = 0.0  # results from before this time are redone
 
     @_flushing_denormals()
     @_naming_a_full_gpu()
@@ -81,57 +83,49 @@ class Run:
         requested = time.time()  # not when it ends: the data may change while it trains
         locks = self.output_dir / ".locks"
         locks.mkdir(parents=True, exist_ok=True)
-        job = Job(
-            self.settings["seed"],
-            self.settings["trainer"],
-            self.cache_dir,
-            number=self.number,
-            not_before=self.not_before,
-        )
-        with job.stage("features"):
-            ensemble = Ensemble(self.members, self.split, self.dataset.classes, job)
-        facts = self._facts(ensemble)
+        with self.job.stage("features"):
+            data = self.settings.load_data(self.split, self.dataset.classes, self.job)
+        facts = self._facts(data[0])
         folder = self.output_dir / self._name(facts)
         with FileLock(locks / folder.name), draft_folder(folder / ".draft") as draft:
             if run_folder.is_finished(folder):
                 stored = run_folder.read_json(folder / "run.json")
-                if stored["finished"] >= self.not_before:
+                if stored["finished"] >= self.job.not_before:
                     # The run that was last asked for tells reports which data and code are current.
                     write_json(draft / "run.json", {**stored, "requested": requested})
                     move_files(["run.json"], draft, folder)
                     return folder, False
-            self._fill(folder, draft, ensemble, job, {**facts, "requested": requested})
+            self._fill(folder, draft, data, {**facts, "requested": requested})
         return folder, True
 
-    def _facts(self, ensemble: Ensemble) -> dict[str, Any]:
-        train, test = ensemble.data[0].fingerprints
+    def _facts(self, data: SliceDataModule) -> dict[str, Any]:
         paths = (recording.path for recording in [*self.split.train, *self.split.test])
-        contents = dict(zip(paths, ensemble.data[0].contents, strict=True))
         return {
-            "name": self.settings["model"]["name"],
-            "fold": self.settings["data"]["fold"],
-            "seed": self.settings["seed"],
+            "name": self.settings.name,
+            "fold": self.fold,
+            "seed": self.job.seed,
             "folds": list(self.dataset.folds),
             "synthetic": self.dataset.synthetic,
             "n_train": len(self.split.train),
-            "stereo_files": ensemble.data[0].has_stereo,
+            "stereo_files": data.has_stereo,
             "dataset": digest([(recording.id, recording.label) for recording in self.dataset.recordings]),
-            "data_version": data_version(self.dataset, self.split, contents),
-            "challenge_year": challenge_year(flatten(self.settings), self.dataset.recordings),
-            "train": train,
-            "test": test,
-            "source": ensemble.source,
+            "data_version": data_version(self.dataset, self.split, dict(zip(paths, data.contents, strict=True))),
+            "challenge_year": challenge_year(flatten(self.config), self.dataset.recordings),
+            "train": data.fingerprints[0],
+            "test": data.fingerprints[1],
+            "source": self.settings.source,
         }
 
     def _name(self, facts: dict[str, Any]) -> str:
-        size = self.settings["model"].get("n_components")
+        size = self.config["model"].get("n_components")
         model = run_folder.file_name(facts["name"]) + (f"-k{size}" if size else "")
         tags = [recording.tags for recording in self.split.test]  # reports break scores down by them
-        return f"{model}-fold{facts['fold']}-seed{facts['seed']}-{digest(self.settings, facts, tags)[:10]}"
+        return f"{model}-fold{self.fold}-seed{self.job.seed}-{digest(self.config, facts, tags)[:10]}"
 
-    def _fill(self, folder: Path, draft: Path, ensemble: Ensemble, job: Job, facts: dict[str, Any]) -> None:
+    def _fill(self, folder: Path, draft: Path, data: list[SliceDataModule], facts: dict[str, Any]) -> None:
         """Results move in from `draft` once all are written, so a forced run that fails leaves the earlier one."""
-        write_text(draft / "config.yaml", yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
+        job = self.job
+        write_text(draft / "config.yaml", yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True))
         move_files(["config.yaml"], draft, folder)
         watched = draft if run_folder.is_finished(folder) else folder  # a new run's curves can be followed
         shutil.rmtree(watched / "curves", ignore_errors=True)
@@ -140,26 +134,26 @@ class Run:
             if self.tracking:
                 from asc.tracking.training import log_results, open_run  # wandb is slow to import
 
-                tracked = stack.enter_context(open_run(self.tracking, folder, self.settings))
+                tracked = stack.enter_context(open_run(self.tracking, folder, self.config))
                 job.loggers.append(WandbLogger(experiment=tracked))
-            models = ensemble.fit(job, self.settings["data"]["decision_seconds"])
-            if self.settings["calibrate"]:
-                models = calibrated(models, ensemble, job)
-            save_models(models, draft / DRAFT_MODEL)
+            model = self.settings.fit(data, job)
+            if self.calibrate:
+                model = calibrated(model, self.settings, self.split, job)
+            save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
-                metrics = self._score(draft, ensemble, models, facts) if self.split.test else None
+                metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
             run_folder.finish(draft, {**facts, "seconds": seconds, "finished": time.time()}, metrics)
             _move_in(draft, folder)
             if self.tracking:
-                log_results(tracked, self.tracking, folder, models[0], self.split.test, metrics)
+                log_results(tracked, self.tracking, folder, model.members[0], self.split.test, metrics)
 
     def _score(
-        self, folder: Path, ensemble: Ensemble, models: list[TrainedModel], facts: dict[str, Any]
+        self, folder: Path, model: Model, data: list[SliceDataModule], year: int | None
     ) -> dict[str, Any] | None:
-        predictions, sources, own = ensemble.test(models)
-        if len(models) > 1:
-            for model, each in zip(models, own, strict=True):
-                each.save(folder / "members" / f"{model.name}.csv")
-        return run_folder.write_predictions(folder, predictions, sources, facts["challenge_year"])
+        predictions, sources, own = self.settings.test(model, data)
+        if len(model.members) > 1:
+            for member, each in zip(model.members, own, strict=True):
+                each.save(folder / "members" / f"{member.name}.csv")
+        return run_folder.write_predictions(folder, predictions, sources, year)

@@ -1,13 +1,14 @@
 """Trains a network by gradient descent."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from asc.errors import check_choice, check_range
+from asc.settings import Count, Settings, between, one_of, optional, whole
+from asc.tasks import CLASSIFY, Task
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
 
@@ -15,43 +16,55 @@ HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_b
 
 
 @dataclass(frozen=True)
-class Optimiser:
-    """`adamw` warms up over a tenth of the steps, then decays linearly to zero. `adam` and `sgd` keep their rate."""
+class Optimiser(Settings):
+    """How a network is trained: the `optimiser` keys.
 
-    name: str
-    rate: float
-    epochs: int
-    batch_size: int
-    momentum: float = 0.9
-    weight_decay: float = 0.0
-    mixup: float = 0.0  # blend each example and its label with another's, in shares drawn from Beta(mixup, mixup)
-    least_steps: int = 0  # small datasets get more epochs, until there are this many steps
-    most_steps: int | None = None  # large ones get fewer, down to one, to stay near this many
+    Args:
+        name: `adamw` warms up over a tenth of the steps, then decays linearly. `adam` and `sgd` keep their rate.
+        mixup: Blend each example and its label with another's, in shares drawn from Beta(mixup, mixup).
+        least_steps: Small datasets get more epochs, until there are this many steps.
+        most_steps: Large ones get fewer, down to one, to stay near this many.
 
-    def __post_init__(self) -> None:
-        check_choice("optimiser.name", self.name, ("adamw", "adam", "sgd"))
-        check_range("optimiser.rate", self.rate, 1e-9, 100)
-        check_range("optimiser.epochs", self.epochs, 1, 100_000, whole=True)
-        check_range("optimiser.batch_size", self.batch_size, 1, 100_000, whole=True)
-        check_range("optimiser.momentum", self.momentum, 0, 0.9999)
-        check_range("optimiser.weight_decay", self.weight_decay, 0, 100)
-        check_range("optimiser.mixup", self.mixup, 0, 100)
-        check_range("optimiser.least_steps", self.least_steps, 0, 100_000, whole=True)
-        if self.most_steps is not None:
-            check_range("optimiser.most_steps", self.most_steps, 1, 10**9, whole=True)
+    Example:
+        Optimiser("adamw", rate=0.001, epochs=10, batch_size=256)
+    """
+
+    key_prefix = "optimiser."
+
+    name: Annotated[str, one_of("adamw", "adam", "sgd")]
+    rate: Annotated[float, between(1e-9, 100)]
+    epochs: Count
+    batch_size: Count
+    momentum: Annotated[float, between(0, 0.9999)] = 0.9
+    weight_decay: Annotated[float, between(0, 100)] = 0.0
+    mixup: Annotated[float, between(0, 100)] = 0.0
+    least_steps: Annotated[int, whole(0, 100_000)] = 0
+    most_steps: Annotated[int | None, optional(whole(1, 10**9))] = None
 
     def epochs_of(self, batches: int) -> int:
         epochs = max(self.epochs, -(-self.least_steps // batches))
         return epochs if self.most_steps is None else min(epochs, max(1, round(self.most_steps / batches)))
 
 
-def step_scores(log_probabilities: Tensor, labels: Tensor) -> dict[str, Tensor]:
-    accuracy = (log_probabilities.argmax(1) == labels).float().mean()
-    return {"loss": nn.functional.nll_loss(log_probabilities, labels), "accuracy": accuracy}
+def step_scores(task: Task, scores: Tensor, labels: Tensor) -> dict[str, Tensor]:
+    """What a `training_step` returns for a classifier's scores."""
+    log_probabilities = task.activation(scores)
+    return {"loss": task.losses(log_probabilities, labels).mean(), "accuracy": task.accuracy(log_probabilities, labels)}
 
 
 class Supervised(LightningModule):
-    """Lowers the cross-entropy of `network(rows)`, which are log-probabilities. Override `scores` for another loss."""
+    """Lowers the task's loss of a network. Override `inputs` to augment, or `scores` for another loss.
+
+    Args:
+        network: Maps (batch, (2 * context + 1) * features) to (batch, classes) logits or log-probabilities.
+        optimiser: A recipe that has a field of this name is given one.
+
+    Example:
+        with job.stage("network"):
+            Supervised(network.to(job.device), optimiser).fit("network", data, job, context=2)
+    """
+
+    task: Task = CLASSIFY
 
     def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
         super().__init__()
@@ -59,8 +72,8 @@ class Supervised(LightningModule):
         self.in_bfloat16 = False
 
     def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
-        settings = self.optimiser
-        self.in_bfloat16 = HAS_BFLOAT16 and settings.name == "adamw" and "precision" not in job.trainer
+        settings, self.task = self.optimiser, data.task
+        self.in_bfloat16 = HAS_BFLOAT16 and settings.name == "adamw" and job.trainer.precision is None
         batched = data.batched(settings.batch_size, context)
         batches = len(batched.train_dataloader())
         epochs = settings.epochs_of(batches)
@@ -81,13 +94,13 @@ class Supervised(LightningModule):
     def scores(self, batch: Batch) -> dict[str, Tensor]:
         inputs, labels, mixup = self.inputs(batch), batch.labels, float(self.optimiser.mixup)
         if not mixup:
-            return step_scores(self.classify(*inputs), labels)
+            return step_scores(self.task, self.classify(*inputs), labels)
         share = torch.distributions.Beta(mixup, mixup).sample((len(labels),)).to(inputs[0])
         share = share.minimum(1 - share)
         blends = [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in inputs]
-        scores = self.classify(*blends)
-        own, other = (scores.gather(1, each[:, None])[:, 0] for each in (labels, labels.roll(1)))
-        return {**step_scores(scores, labels), "loss": -own.lerp(other, share).mean()}
+        scores = self.task.activation(self.classify(*blends))
+        own, other = (self.task.losses(scores, each) for each in (labels, labels.roll(1, 0)))
+        return {"loss": own.lerp(other, share).mean(), "accuracy": self.task.accuracy(scores, labels)}
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
         asked = torch.is_autocast_enabled("cpu")  # by trainer.precision

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
 
-from asc.errors import UserError, check_choice, check_range
+from asc.errors import UserError, check_range
+from asc.features.front_end import FrontEnd
+from asc.features.slices import CHUNK_ROWS
 from asc.models.bottleneck import SVMClassifier
-from asc.models.classifier import CHUNK_ROWS
 from asc.nn.normaliser import RunningNormaliser
 from asc.nn.svm_solvers import fit_exact, fit_nystroem, fit_sharpness
+from asc.settings import between, one_of, whole
 from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
+from asc.training.recipe import Recipe, Unused
+from asc.training.trainer.settings import TrainerSettings
 
 MOST_KERNEL_VALUES = 1 << 30  # 4 GB
 MOST_EXACT_FRAMES = 400_000
@@ -22,24 +26,27 @@ CALIBRATION_ROWS = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
-class SVMRecipe:
-    svm: str
-    cost: float  # libsvm's C
-    gamma: float  # libsvm's, times the number of inputs
+class SVMRecipe(Recipe):
+    uses_gradient_descent = False
+
+    svm: Annotated[str, one_of("nystroem", "exact")]
+    cost: Annotated[float, between(1e-4, 1e4)]  # libsvm's C
+    gamma: Annotated[float, between(1e-3, 1e3)]  # libsvm's, times the number of inputs
     frames: int
-    landmarks: int
+    landmarks: Annotated[int, whole(1, 8192)]
 
     def __post_init__(self) -> None:
-        check_choice("model.svm", self.svm, ("nystroem", "exact"))
-        check_range("model.cost", self.cost, 1e-4, 1e4)
-        check_range("model.gamma", self.gamma, 1e-3, 1e3)
+        super().__post_init__()
         check_range("model.frames", self.frames, 1, MOST_EXACT_FRAMES if self.svm == "exact" else 10**7, whole=True)
-        check_range("model.landmarks", self.landmarks, 1, 8192, whole=True)
         if self.svm == "nystroem" and self.frames * self.landmarks > MOST_KERNEL_VALUES:
             raise UserError(
                 f"model.frames={self.frames} with model.landmarks={self.landmarks} needs over 4 GB for the kernel. "
                 f"Keep their product under {MOST_KERNEL_VALUES:,}."
             )
+
+    def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
+        if self.svm == "exact":
+            yield "landmarks", "the exact SVM has no landmarks"
 
     def fit(self, data: SliceDataModule, job: Job) -> SVMClassifier:
         with job.stage("svm"):

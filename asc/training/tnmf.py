@@ -1,37 +1,38 @@
 """NMF with logistic regression, and its task-driven forms TNMF and TNMF-AS (Algorithm 1 of Bisot et al.)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from lightning import LightningModule
-from torch import Tensor, nn
+from torch import Tensor
 
-from asc.errors import check_choice, check_range
-from asc.models.classifier import CHUNK_ROWS
+from asc.features.front_end import FrontEnd
+from asc.features.slices import CHUNK_ROWS
 from asc.models.nmf import NMFClassifier
 from asc.nn.logistic import fit_logistic
-from asc.nn.nmf_layer import project_atoms
+from asc.settings import Count, Flag, between
 from asc.training.datamodule import Batch, SliceDataModule
-from asc.training.dictionary import DictionaryRecipe
+from asc.training.dictionary import DictionaryRecipe, ProjectsAtoms
 from asc.training.job import Job
+from asc.training.recipe import Unused
 from asc.training.supervised import step_scores
+from asc.training.trainer.settings import TrainerSettings
 
 PAPERS_LEAST_COMPONENTS = 256
 
 
 @dataclass(frozen=True, kw_only=True)
 class NMFRecipe(DictionaryRecipe):
-    nu: float  # scikit-learn's C
-    scaling: bool  # standardise the activations
-    iterations: int  # of L-BFGS, in the classifier's first fit
+    uses_gradient_descent = False
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("model.nu", self.nu, 1e-9, 1e9)
-        check_choice("model.scaling", self.scaling, (True, False))
-        check_range("model.iterations", self.iterations, 1, 100_000, whole=True)
+    nu: Annotated[float, between(1e-9, 1e9)]  # scikit-learn's C
+    scaling: Flag  # standardise the activations
+    iterations: Count  # of L-BFGS, in the classifier's first fit
+
+    def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
+        if self.solver == "exact":
+            yield "steps", "the exact solver runs until it has converged"
 
     def fit(self, data: SliceDataModule, job: Job) -> NMFClassifier:
         model = NMFClassifier(data.n_features, len(data.classes), self.coding).to(job.device)
@@ -41,40 +42,42 @@ class NMFRecipe(DictionaryRecipe):
 
     def fit_labels(self, model: NMFClassifier, data: SliceDataModule, job: Job) -> None:
         with job.stage("classifier"):
-            job.fit("classifier", LogisticNMF(model, self, data), data.batched(CHUNK_ROWS), epochs=1)
+            job.fit("classifier", LogisticNMFModule(model, self, data), data.batched(CHUNK_ROWS), epochs=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TNMFRecipe(NMFRecipe):
-    later_iterations: int  # of L-BFGS, in each epoch after the first
-    rate: float  # the paper's rho, for a gradient summed over the batch
-    epochs: int
-    batch_size: int
-    scale_rate: bool = True  # by K / 256, in a dictionary smaller than the paper's
+    uses_gradient_descent = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_range("model.rate", self.rate, 0, 10)
-        check_choice("model.scale_rate", self.scale_rate, (True, False))
-        for key in ("later_iterations", "epochs", "batch_size"):
-            check_range(f"model.{key}", getattr(self, key), 1, 100_000, whole=True)
+    later_iterations: Count  # of L-BFGS, in each epoch after the first
+    rate: Annotated[float, between(0, 10)]  # the paper's rho, for a gradient summed over the batch
+    epochs: Count
+    batch_size: Count
+    scale_rate: Flag = True  # by K / 256, in a dictionary smaller than the paper's
+
+    def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
+        yield from super().unused_keys(front_end, trainer)
+        if (trainer.max_epochs or self.epochs) == 1 and not trainer.ends_by_steps:
+            yield "later_iterations", "there is only one epoch"
 
     def fit_labels(self, model: NMFClassifier, data: SliceDataModule, job: Job) -> None:
         if self.batch_size > len(data.train):
             job.cannot_obey("model.batch_size", f"there are only {len(data.train)} training slices")
         with job.stage("tnmf"):
-            job.fit("tnmf", TaskDrivenNMF(model, self, data), data.batched(self.batch_size), self.epochs)
+            job.fit("tnmf", TNMFModule(model, self, data), data.batched(self.batch_size), self.epochs)
 
 
-class LogisticNMF(LightningModule):
+class LogisticNMFModule(LightningModule):
     """Fits the classifier on the activations of all slices. The dictionary stays, and batches only measure the fit."""
+
+    network: NMFClassifier
 
     def __init__(self, model: NMFClassifier, recipe: NMFRecipe, data: SliceDataModule) -> None:
         super().__init__()
-        self.model, self.recipe, self.data = model, recipe, data
+        self.network, self.recipe, self.data = model, recipe, data
         model.output.requires_grad_(False)
         self.automatic_optimization = False
-        self.activations = data.train.values.new_zeros(len(data.train), recipe.n_components)
+        self.activations = data.new_matrix(recipe.n_components)
 
     def configure_optimizers(self) -> Any:
         return None
@@ -85,7 +88,7 @@ class LogisticNMF(LightningModule):
 
     @torch.no_grad()
     def fit_classifier(self, iterations: int) -> None:
-        model, data = self.model, self.data
+        model, data = self.network, self.data
         for rows, held in zip(data.train.values.split(CHUNK_ROWS), self.activations.split(CHUNK_ROWS), strict=True):
             held.copy_(model.nmf(model.scaler(rows), guess=held))
         if self.recipe.scaling:
@@ -94,11 +97,14 @@ class LogisticNMF(LightningModule):
             model.output, model.normaliser, self.activations, data.labels, data.weights, self.recipe.nu, iterations
         )
 
+    def scores(self, batch: Batch, activations: Tensor) -> dict[str, Tensor]:
+        return step_scores(self.data.task, self.network.classify(batch.rows, activations), batch.labels)
+
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
-        return step_scores(self.model.classify(self.activations[batch.positions]), batch.labels)
+        return self.scores(batch, self.activations[batch.positions])
 
 
-class TaskDrivenNMF(LogisticNMF):
+class TNMFModule(LogisticNMFModule, ProjectsAtoms):
     """Each epoch refits the classifier, then takes projected steps on the dictionary. With scaling it is TNMF-AS.
 
     The step is rate * min(1, t0 / t), with t0 a tenth of all steps. In a dictionary smaller than the paper's each atom
@@ -113,37 +119,22 @@ class TaskDrivenNMF(LogisticNMF):
 
     def configure_optimizers(self) -> Any:
         scale = min(1, self.recipe.n_components / PAPERS_LEAST_COMPONENTS) if self.recipe.scale_rate else 1
-        optimiser = ProjectedSGD(self.model.nmf.dictionary, self.recipe.rate * scale)
+        optimiser = torch.optim.SGD([self.network.nmf.dictionary], self.recipe.rate * scale)
         tenth = self.trainer.estimated_stepping_batches / 10
         decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: min(1, tenth / (done + 1)))
         return [optimiser], [{"scheduler": decay, "interval": "step"}]
 
     def on_train_epoch_start(self) -> None:
         self.fit_classifier(self.recipe.later_iterations if self.current_epoch else self.recipe.iterations)
-        self.model.normaliser.momentum = 1 / self.trainer.num_training_batches if self.recipe.scaling else 0
+        self.network.normaliser.momentum = 1 / self.trainer.num_training_batches if self.recipe.scaling else 0
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
         guess = self.activations.index_select(0, batch.positions)
-        activations = self.model.nmf(self.model.scaler(batch.rows), guess)
+        activations = self.network.nmf(self.network.scaler(batch.rows), guess)
         self.activations.index_copy_(0, batch.positions, activations.detach())
         self.rows_in_batch = len(guess)
-        return step_scores(self.model.classify(activations), batch.labels)
+        return self.scores(batch, activations)
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         """The curves show the mean loss, but the paper's rates are for its sum."""
         super().backward(loss * self.rows_in_batch, *args, **kwargs)
-
-
-class ProjectedSGD(torch.optim.Optimizer):
-    """A gradient step, then back onto the nonnegative unit atoms."""
-
-    def __init__(self, dictionary: nn.Parameter, rate: float) -> None:
-        super().__init__([dictionary], {"lr": rate})
-
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss = closure() if closure else None
-        (group,) = self.param_groups
-        (dictionary,) = group["params"]
-        with torch.no_grad():
-            dictionary.copy_(project_atoms(dictionary.add(dictionary.grad, alpha=-group["lr"]), dictionary))
-        return loss

@@ -1,5 +1,5 @@
 # Cross-validates the most accurate recipe, then fits it on everything.
-common: ""
-sweeps: [model=best]
-report: ["fuse=[]"]
+sweeps:
+  - model: best
+fuse: []
 refit: true

@@ -1,5 +1,8 @@
 # Table 3 of the bottleneck paper: the number of layers.
-common: optimiser=frames_brief
+common:
+  optimiser: frames_brief
 sweeps:
-  - model=cl_bn model.hidden=[1024],[1024,512],[1024,512,256] model.bottleneck=50
-report: ["fuse=[]"]
+  - model: cl_bn
+    model.hidden: "[1024],[1024,512],[1024,512,256]"
+    model.bottleneck: 50
+fuse: []

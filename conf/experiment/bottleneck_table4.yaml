@@ -1,5 +1,8 @@
 # Table 4 of the bottleneck paper: the bottleneck's size.
-common: optimiser=frames_brief
+common:
+  optimiser: frames_brief
 sweeps:
-  - model=cl_bn model.hidden=[1024,512,256] model.bottleneck=30,50,100,150
-report: ["fuse=[]"]
+  - model: cl_bn
+    model.hidden: [1024, 512, 256]
+    model.bottleneck: 30,50,100,150
+fuse: []

@@ -1,6 +1,17 @@
 # The NMF paper's submission: 4 seeds on each fold of two stereo systems, fused.
-common: model.solver=exact model.nu=10.0 optimiser=sgd data.channels=stereo seed=range(4)
+common:
+  model.solver: exact
+  model.nu: 10.0
+  optimiser: sgd
+  data.channels: stereo
+  seed: range(4)
 sweeps:
-  - model=tnmf_as model.n_components=512
-  - model=dnn_m model.n_components=1024
-report: ["fuse=[['tnmf_as K=512 stereo','dnn_m K=1024 stereo']]", skip_absent=true]
+  - model: tnmf_as
+    model.n_components: 512
+  - model: dnn_m
+    model.n_components: 1024
+fuse:
+  - - {model: tnmf_as, model.n_components: 512, data.channels: stereo}
+    - {model: dnn_m, model.n_components: 1024, data.channels: stereo}
+report:
+  skip_absent: true

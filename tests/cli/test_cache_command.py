@@ -9,15 +9,15 @@ import pytest
 from filelock import FileLock
 
 import asc.data.mixture_sources
-import asc.features.packs
+import asc.store.packs
 from asc.cli.main import main
 from asc.data.generated import generated
 from asc.data.mixtures import mixtures
 from asc.data.recording import Recording
-from asc.features.cache import load_slices
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
 from asc.leases import leased, release_held
+from asc.store.features import FeatureStore
 
 DAY = 86_400
 HEX = "0123456789abcdef" * 2
@@ -42,7 +42,7 @@ def asc_cache(capsys):
 
 def load(folder, cache):
     recordings = [Recording(path.name, path, "a", path.name) for path in sorted(folder.rglob("*.wav"))]
-    load_slices(recordings, Extractor(Mel()), cache)
+    FeatureStore(Extractor(Mel()), cache).load(recordings)
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_pruning_takes_the_features_of_files_that_are_gone_or_changed(packs, asc
 
 
 def test_pruning_takes_what_older_code_and_killed_jobs_left(packs, cache, asc_cache, tmp_path, monkeypatch):
-    monkeypatch.setattr(asc.features.packs, "source_digest", lambda _: "newer code")
+    monkeypatch.setattr(asc.store.packs, "source_digest", lambda _: "newer code")
     generated(cache / "synthetic-demo-0", lambda folder: write(folder / "audio/a.wav"))
     write(cache / ".synthetic-demo-1.partial/audio/a.wav")
     write(packs["a"].with_name(f".{HEX}.pack"))

@@ -32,7 +32,9 @@ def test_the_final_system_is_fused_at_any_size_and_without_strangers(train, smal
 def test_an_experiment_goes_on_after_a_failed_job_and_fails_at_its_end(train, small, tmp_path):
     result = train("experiment=final_system", "model.n_components=4", "model.nu=0", *small)
     assert (result.status, [system["name"] for system in systems(tmp_path)]) == (1, ["dnn_m"])
-    assert [line.partition(":")[0] for line in result.err.splitlines() if "mono" not in line] == ["Failed", "Error"]
+    assert [
+        line.partition(":")[0] for line in result.err.splitlines() if "mono" not in line and "ignored" not in line
+    ] == ["Failed", "Error"]
     assert "Error: model.nu=0 is not valid" in result.err
 
 

@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from asc.cli.main import main
-from asc.inference.feature_picture import feature_figure
-from asc.models.saved import load_models
+from asc.inference.figure3 import feature_figure
+from asc.models.saved import load_model
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_the_tables_report_their_five_systems(folder):
 def test_a_panel_holds_a_second_of_each_models_features(folder, capsys):
     runs = [next(folder.glob(f"runs/{name}-*")) for name in ("svm", "ae_bn", "cl_bn")]
     clips = sorted(folder.glob("tones/*/*0.wav"))
-    figure = feature_figure([load_models(run)[0] for run in runs], clips)
+    figure = feature_figure([load_model(run).members[0] for run in runs], clips)
     panels = [axes.images[0].get_array() for axes in figure.axes if axes.images]
     assert [panel.shape for panel in panels] == [(50, 32)] * 2 + [(40, 32)] * 2 + [(50, 32)] * 2
     assert not np.allclose(panels[0], panels[1])

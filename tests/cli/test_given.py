@@ -9,7 +9,6 @@ import yaml
 
 from asc.evaluation.predictions import Predictions
 from asc.training.supervised import Supervised
-from asc.training.tnmf import ProjectedSGD
 
 NETWORK = ["model=dnn_cqt", "model.hidden=[4]", "features=mel"]
 
@@ -81,8 +80,8 @@ def test_a_preset_keeps_its_least_steps_until_the_user_gives_epochs(train, root)
     [("", 0.0005 / 32), ("model.rate=0.0005", 0.0005), ("model.rate=1 model.scale_rate=true", 1 / 32)],
 )
 def test_only_the_default_rate_is_scaled_for_a_small_dictionary(train, root, monkeypatch, arguments, rate):
-    seen, usual = [], ProjectedSGD.__init__
-    monkeypatch.setattr(ProjectedSGD, "__init__", lambda *given: seen.append(given[2]) or usual(*given))
+    seen, usual = [], torch.optim.SGD.__init__
+    monkeypatch.setattr(torch.optim.SGD, "__init__", lambda *given: seen.append(given[2]) or usual(*given))
     train(root, "model.n_components=8", "features=mel", *arguments.split())
     assert seen == [pytest.approx(rate)]
 
@@ -126,8 +125,9 @@ def test_a_sweep_over_a_key_without_effect_is_the_plain_run_and_says_so(train, r
     assert swept.partition("=")[0] in line
 
 
-def test_a_key_that_some_jobs_use_is_not_named(train, root):
-    assert train("-m", root, "model=svm,dnn_cqt", "optimiser.epochs=1").err == ""
+def test_a_key_that_only_some_models_use_is_named_once_for_each_other(train, root):
+    result = train("-m", root, "model=svm,dnn_cqt", "optimiser.epochs=1", "seed=0,1")
+    assert result.err == "svm has no optimiser.epochs: ignored.\n"
 
 
 def test_spectrograms_ignore_the_keys_for_audio_only(train, tmp_path):

@@ -51,11 +51,10 @@ def jobs(monkeypatch, tmp_path):
     """Replaces the training by a mark for each seed. Some seeds' processes get a signal first."""
 
     def install(signals):
-        def job(config, started):
+        def job(config, **rest):
             if config.seed in signals:
                 signal.raise_signal(signals[config.seed])
             (tmp_path / f"{config.seed}.done").touch()
-            return {}
 
         monkeypatch.setattr(asc.cli.train, "train", job)
         return lambda: sorted(int(path.stem) for path in tmp_path.glob("*.done"))
@@ -102,8 +101,8 @@ def test_joblib_names_the_job_whose_worker_is_killed(train, jobs):
 def test_an_experiment_that_loses_a_job_writes_its_report(train, slurm, write_tones, tmp_path, monkeypatch):
     usual = asc.cli.train.train
 
-    def job(config, started):
-        return signal.raise_signal(signal.SIGUSR2) if config.model.name == "svm" else usual(config, started)
+    def job(config, **rest):
+        return signal.raise_signal(signal.SIGUSR2) if config.model.name == "svm" else usual(config, **rest)
 
     monkeypatch.setattr(asc.cli.train, "train", job)
     root = write_tones(tmp_path / "data", {"a": 2, "b": 2})

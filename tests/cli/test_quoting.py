@@ -1,7 +1,7 @@
 import pytest
 
-from asc.cli.build import primitives
-from asc.cli.hydra_app import run_hydra
+from asc.cli.config.build import primitives
+from asc.cli.config.hydra_app import run_hydra
 from asc.errors import UserError
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import asc
+import asc.code_version
 import asc.training.dictionary
-import asc.training.members
-from asc.models.saved import load_models
+from asc.models.saved import load_model
 
 TRAIN = Path(__file__).parents[2] / "train.py"
 
@@ -54,13 +54,12 @@ def test_changed_data_settings_or_source_make_a_new_run(train, small, tmp_path, 
     assert len(train(*command, "model.l1=0.1").runs) == 2
     write_tones(tmp_path / "data", {"a": 1}, seconds=1.2)
     assert len(train(*command).runs) == 3
-    source = shutil.copytree(
-        asc.training.members.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    monkeypatch.setattr(asc.training.members, "PACKAGE", source)
-    monkeypatch.setattr(asc.training.members, "source_digest", asc.training.members.source_digest.__wrapped__)
+    source = shutil.copytree(asc.code_version.PACKAGE, tmp_path / "asc", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(asc.code_version, "PACKAGE", source)
     before = len(train(*command).runs)
-    assert len(train(*command).runs) == before
+    text = (source / "nn/unrolled.py").read_text()
+    (source / "nn/unrolled.py").write_text("# A comment.\n\n" + text.replace('"""Over-relaxed', '"""Relaxed'))
+    assert len(train(*command).runs) == before == 3
     with (source / "nn/unrolled.py").open("a") as stream:
         stream.write("PENALTY = 0.4\n")
     assert len(train(*command).runs) == before + 1
@@ -119,7 +118,7 @@ def test_best_ends_with_one_model_of_everything(train, small, tmp_path):
     assert [run.name.split("-")[1] for run in result.runs] == ["fold1", "fold2", "foldall"]
     model = result.runs[-1] / "model.pt"
     assert str(model) in result.out
-    assert [(member.name, len(member.trained_on)) for member in load_models(model)] == [
+    assert [(member.name, len(member.trained_on)) for member in load_model(model).members] == [
         (name, 2 * 6)  # the bytes and the samples of each file
         for name in ("tnmf_as", "dnn_m", "cnn")
     ]
@@ -135,9 +134,7 @@ def test_a_trial_of_an_experiment_ends_well_without_a_report(train, small, tmp_p
 def test_an_experiment_takes_flags_repeated_keys_and_ranges_as_training_does(train, small, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "experiments/experiment").mkdir(parents=True)
-    (tmp_path / "experiments/experiment/mine.yaml").write_text(
-        "{common: '', sweeps: [model=nmf], report: [], refit: true}"
-    )
+    (tmp_path / "experiments/experiment/mine.yaml").write_text("{sweeps: [{model: nmf}], refit: true}")
     own = ["seed=range(3,5)", "model.n_components=4,8", "data.fold=2", "output_dir=last"]
     assert train("--config-dir", "experiments", "experiment=mine", *own, *small).status == 0
     assert len(list(tmp_path.glob("last/nmf-*-fold2-*"))) == 4

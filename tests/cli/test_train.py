@@ -9,9 +9,9 @@ import torch
 import yaml
 
 import asc
-from asc.cli.hydra_app import CONF
+from asc.cli.config.hydra_app import CONF
 from asc.evaluation.predictions import Predictions
-from asc.models.saved import load_models
+from asc.models.saved import load_model
 
 MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
 SMALL = ["model.n_components=8", "trainer.max_epochs=2"]
@@ -27,7 +27,7 @@ def scores(run):
 
 
 def weights(run):
-    return load_models(run)[0].classifier.state_dict()
+    return load_model(run).members[0].classifier.state_dict()
 
 
 def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
@@ -93,7 +93,7 @@ def test_nothing_is_fitted_on_the_test_fold(train, tones, tmp_path):
         for name in ("true", "shuffled")
     )
     torch.testing.assert_close(weights(true), weights(shuffled), atol=0, rtol=0)
-    assert load_models(true)[0].temperature == load_models(shuffled)[0].temperature
+    assert load_model(true).members[0].temperature == load_model(shuffled).members[0].temperature
 
 
 def test_random_labels_score_at_chance(train, tmp_path):

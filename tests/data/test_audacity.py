@@ -2,7 +2,7 @@ import pytest
 
 from asc.data.layouts import read_dataset
 from asc.errors import UserError
-from asc.inference.reference import read_reference
+from asc.inference.segment.reference import read_reference
 
 CLEAN = "0.000000\t2.500000\tspeech\n4.000000\t9.250000\tmusic, café\n"
 

@@ -54,7 +54,7 @@ def test_after_a_small_class_is_added_the_old_folds_seeds_and_models_are_left_ou
     assert counting() == (new, ["Runs on older data skipped: 5"])
     assert all((tmp_path / "runs" / name / "model.pt").exists() for name in old)
     loaded = asc.load(tmp_path / "runs")
-    assert (loaded.classes, len(loaded.fusion.members)) == (["a", "b", "c"], 2)
+    assert (loaded.classes, len(loaded.module.members)) == (["a", "b", "c"], 2)
     caplog.clear()
     assert main(["predict", str(tmp_path / "runs"), str(own / "a/0-0.wav")]) == 0
     assert "Fusing 2 models" in capsys.readouterr().err

@@ -5,10 +5,12 @@ import pytest
 import soundfile
 import torch
 
-from asc.features.extractor import Excerpt, Extractor
+from asc.features.extractor import Extractor
 from asc.features.mel import Mel
+from asc.models.model import Member, Model
 from asc.models.nmf import NMFClassifier
-from asc.models.saved import TrainedModel, save_models
+from asc.models.saved import save_model
+from asc.windows import AudioBatch
 
 PITCHES = {"=1+1": 300, "<b>mid": 900, "hi $é$": 2400}  # classes, with names that must stay text
 
@@ -26,16 +28,14 @@ def tone():
 def model(tone):
     """Built by hand: an atom for each of three tones, which votes for its own class."""
     extractor = Extractor(Mel(sample_rate=8000, hop=160, n_bands=24))
-    atoms = torch.stack(
-        [extractor.transform([Excerpt(0, tone(label, 2)[None], 8000)])[0].values[0, 1] for label in PITCHES]
-    )
+    atoms = torch.stack([extractor(AudioBatch(tone(label, 2)[None, None], 8000))[0, 0, 1] for label in PITCHES])
     classifier = NMFClassifier(24, 3, {"n_components": 3})
     classifier.nmf.dictionary.data = torch.nn.functional.normalize(atoms)
     classifier.output.weight.data = 4 * torch.eye(3) / atoms.norm(dim=1) + 0.01
     classifier.output.bias.data = torch.tensor([0.1, 0.0, -0.2])
     classifier.normaliser.mean[:] = torch.tensor([1.0, 2.0, 0.5])
     classifier.normaliser.variance[:] = torch.tensor([1.1, 0.9, 1.2])
-    return TrainedModel("tones", classifier.eval(), extractor, list(PITCHES), 24, 4.0, 1.5, frozenset(), 1.3)
+    return Member("tones", classifier.eval(), extractor, list(PITCHES), 24, 4.0, 1.5, frozenset(), 1.3)
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +45,7 @@ def spectrogram_model(model):
 
 @pytest.fixture(scope="session")
 def run(model, tmp_path_factory):
-    save_models([model], (folder := tmp_path_factory.mktemp("run")) / "model.pt")
+    save_model(Model([model]), (folder := tmp_path_factory.mktemp("run")) / "model.pt")
     return folder
 
 

@@ -10,7 +10,8 @@ import pytest
 
 import asc
 from asc.cli.main import main
-from asc.models.saved import save_models
+from asc.models.model import Model
+from asc.models.saved import save_model
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ def test_an_output_of_unknown_format_is_refused(command, run, tone, write, tmp_p
 
 def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
     for name in "ab":
-        save_models([model], tmp_path / "runs" / name / "model.pt")
+        save_model(Model([model]), tmp_path / "runs" / name / "model.pt")
     path = write("a.wav", tone(1, 1))
     status, out, err = command("predict", run / "model.pt", tmp_path / "runs", tmp_path, path, "--format", "json")
     assert (status, len(json.loads(out)), err) == (0, 2, "Fusing 3 models.\n")
@@ -68,7 +69,7 @@ def test_models_are_told_from_audio(command, run, model, tone, write, tmp_path):
 @pytest.mark.parametrize("name", ["predict", "segment", "embed", "explain"])
 def test_a_name_may_start_with_a_tilde_but_not_be_empty(command, model, tone, write, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    save_models([model], tmp_path / "~old.pt")
+    save_model(Model([model]), tmp_path / "~old.pt")
     write("~take.wav", tone(0, 1))
     assert command(name, "~old.pt", "~take.wav")[0] == 0
     assert command(name, "~old.pt", "") == (1, "", "Error: A path is empty. Name a file or a folder.\n")
@@ -97,7 +98,7 @@ def test_segment_writes_labels_that_serve_as_a_reference(command, run, model, to
 
 @pytest.mark.filterwarnings("error:Glyph")
 def test_a_timeline_draws_names_that_no_font_has(command, model, tone, write, tmp_path):
-    save_models([replace(model, classes=["\U000f0000", "b", "c"])], tmp_path / "m.pt")
+    save_model(Model([replace(model, classes=["\U000f0000", "b", "c"])]), tmp_path / "m.pt")
     path = write("\U000f0001.wav", tone(0, 2))
     assert command("segment", tmp_path / "m.pt", path, "--picture", tmp_path / "a.SVG")[0] == 0
     assert "U000f0000" in (tmp_path / "a.SVG").read_text()
@@ -132,7 +133,7 @@ def test_embed_leaves_out_all_of_a_bad_file(command, run, tone, write, tmp_path)
 
 
 def test_embed_says_whose_each_column_is(command, run, model, tone, write, tmp_path):
-    save_models([replace(model, name="other"), model], tmp_path / "two.pt")
+    save_model(Model([replace(model, name="other"), model]), tmp_path / "two.pt")
     arguments = ["embed", run, tmp_path / "two.pt", write("a.wav", tone(0, 1))]
     owners = ["model1_tones", "model2_other", "model3_tones"]
     columns = [f"{owner}_feature_{number}" for owner in owners for number in range(3)]
@@ -143,7 +144,7 @@ def test_embed_says_whose_each_column_is(command, run, model, tone, write, tmp_p
 
 def test_the_examples_of_the_python_page_run(model, tone, write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_models([model], tmp_path / "outputs" / "my-run" / "model.pt")
+    save_model(Model([model]), tmp_path / "outputs" / "my-run" / "model.pt")
     write("clip.wav", tone(0, 2))
     page = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text()
     names = {}

@@ -6,9 +6,10 @@ import torch
 
 from asc.cli.main import main
 from asc.errors import UserError
-from asc.inference.explanation_page import render
-from asc.inference.listening import RATE, excerpt, separated
+from asc.inference.explain.page import render
+from asc.inference.explain.sounds import RATE, excerpt, separated
 from asc.inference.predictor import Predictor
+from asc.models.model import Model
 from asc.models.networks import MergedNetwork, Network
 
 
@@ -20,14 +21,14 @@ def test_contributions_add_up_to_the_score(model, tone, seconds):
         [tone(0, seconds) + tone(1, seconds) * np.linspace(0, 1, round(8000 * seconds)), tone(2, seconds)]
     )
     for members in ([model], [model, other]):
-        scores = Predictor(members).predict(samples, 8000).log_probabilities
-        found = Predictor(members).explain(samples, 8000, label=model.classes[1])
+        scores = Predictor(Model(members)).predict(samples, 8000).log_probabilities
+        found = Predictor(Model(members)).explain(samples, 8000, label=model.classes[1])
         assert found.exact
         assert found.contributions.sum() + found.constant == pytest.approx(scores[1] - scores.mean(), abs=1e-4)
 
 
 def test_a_contribution_is_a_weight_times_the_mean_activation(model, tone):
-    samples, predictor = tone(0, 3) + tone(2, 3) / 2, Predictor([model])
+    samples, predictor = tone(0, 3) + tone(2, 3) / 2, Predictor(Model([model]))
     weights = (model.classifier.output.weight * model.classifier.normaliser.scale).detach().numpy()
     expected = (weights[0] - weights.mean(0)) * predictor.embed(samples, 8000).values.mean(0) / model.temperature
     np.testing.assert_allclose(predictor.explain(samples, 8000).contributions, expected, atol=1e-5)
@@ -36,20 +37,20 @@ def test_a_contribution_is_a_weight_times_the_mean_activation(model, tone):
 def test_networks_get_an_estimate_or_a_message(model, tone):
     torch.manual_seed(0)
     merged = replace(model, classifier=MergedNetwork(24, 3, {"n_components": 5}, [8], [8], [8], 0.2).eval())
-    found = Predictor([merged]).explain(tone(0, 2), 8000)
+    found = Predictor(Model([merged])).explain(tone(0, 2), 8000)
     assert not found.exact
     assert found.contributions.sum() == pytest.approx(found.score - found.constant, rel=0.05)
     assert "not a full account" in render(found, 2)
     plain = replace(model, name="plain", classifier=Network(24, 3, [4], 0.0, 0).eval())
-    mixed = Predictor([plain, model]).explain(tone(0, 2), 8000)
+    mixed = Predictor(Model([plain, model])).explain(tone(0, 2), 8000)
     assert not mixed.exact
     assert "plain, tones" in render(mixed, 1)
     with pytest.raises(UserError, match="no dictionary"):
-        Predictor([plain]).explain(tone(0, 2), 8000)
+        Predictor(Model([plain])).explain(tone(0, 2), 8000)
 
 
 def test_an_atom_sounds_like_its_own_tone_and_all_make_up_the_clip(model, tone):
-    source = Predictor([model]).explain(tone(0, 70) + tone(2, 70), 8000).source
+    source = Predictor(Model([model])).explain(tone(0, 70) + tone(2, 70), 8000).source
     waveform = excerpt(source, model.extractor, 29.0, 31.0)
     assert len(waveform) == 2 * RATE
     parts = torch.stack(list(separated(source, model, [0, 1, 2], waveform, 29.0, 31.0)))
@@ -61,16 +62,16 @@ def test_an_atom_sounds_like_its_own_tone_and_all_make_up_the_clip(model, tone):
 
 def test_a_long_recording_gets_a_short_page_around_its_evidence(model, tone):
     samples = np.concatenate([tone(0, 500), tone(1, 15), tone(0, 85)])
-    page = render(Predictor([model]).explain(samples, 8000, label=model.classes[1]), 3)
+    page = render(Predictor(Model([model])).explain(samples, 8000, label=model.classes[1]), 3)
     assert len(page) < 1_000_000
     assert any(f"From {onset}." in page for onset in range(500, 504))
 
 
 def test_a_spectrogram_or_silence_gets_a_page_too(model, spectrogram_model):
-    page = render(Predictor([spectrogram_model]).explain(np.ones((24, 100))), 3)
+    page = render(Predictor(Model([spectrogram_model])).explain(np.ones((24, 100))), 3)
     assert "<audio" not in page
     assert "<polygon" in page
-    assert "No atom adds" in render(Predictor([model]).explain(np.zeros(1), 8000), 3)
+    assert "No atom adds" in render(Predictor(Model([model])).explain(np.zeros(1), 8000), 3)
 
 
 @pytest.mark.browser

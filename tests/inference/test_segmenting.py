@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc.errors import UserError
-from asc.inference.changes import relative_prices
 from asc.inference.predictor import Predictor
-from asc.inference.reference import agreement
-from asc.inference.segmenting import _priced
-from asc.inference.smoothing import best_runs, streamed_runs
-from asc.inference.timeline import Segment
+from asc.inference.segment.change_points import relative_penalties
+from asc.inference.segment.reference import agreement
+from asc.inference.segment.settings import Segment
+from asc.inference.segment.timeline import _with_transition_penalties
+from asc.inference.segment.viterbi import best_segments, streamed_segments
+from asc.models.model import Model
 
 
 def path_of(runs):
@@ -33,7 +34,7 @@ def test_smoothing_finds_the_best_of_all_paths(seed, steps, least, carried):
             start += length
         return total
 
-    assert worth(path_of(best_runs(scores, costs, least, carried))) == pytest.approx(
+    assert worth(path_of(best_segments(scores, costs, least, carried))) == pytest.approx(
         max(map(worth, product(range(3), repeat=steps)))
     )
 
@@ -43,17 +44,19 @@ def test_streaming_changes_nothing(seed, least, block):
     random = np.random.default_rng(seed)
     scores, costs, bands = random.normal(size=(1500, 3)), random.random(1500), random.random((1500, 2)) ** 4
     blocks = [slice(start, start + block) for start in range(0, 1500, block)]
-    streamed = list(streamed_runs(((scores[each], costs[each], scores[each]) for each in blocks), least, 100))
-    assert path_of(streamed) == path_of(best_runs(scores, costs, least))
+    streamed = list(streamed_segments(((scores[each], costs[each], scores[each]) for each in blocks), least, 100))
+    assert path_of(streamed) == path_of(best_segments(scores, costs, least))
     np.testing.assert_allclose(sum(run[3] for run in streamed), scores.sum(0))
-    prices = np.concatenate([each[2] for each in _priced(((scores[each], bands[each]) for each in blocks), 0.5)])
-    np.testing.assert_allclose(prices, relative_prices(bands[:, 1:], 0.5))
+    prices = np.concatenate(
+        [each[2] for each in _with_transition_penalties(((scores[each], bands[each]) for each in blocks), 0.5)]
+    )
+    np.testing.assert_allclose(prices, relative_penalties(bands[:, 1:], 0.5))
 
 
 def test_a_change_of_label_is_cheapest_where_the_sound_changes():
     bands = np.random.default_rng(0).exponential(size=(400, 24))
     bands[173:, :12] *= 30
-    prices = relative_prices(bands, 0.05)
+    prices = relative_penalties(bands, 0.05)
     assert np.flatnonzero(prices < 0.5).tolist() == [173]
 
 
@@ -61,7 +64,7 @@ def test_a_change_of_label_is_cheapest_where_the_sound_changes():
 def test_boundaries_are_finer_than_slices_and_do_not_drift(model, tone, rate):
     lengths = np.random.default_rng(0).uniform(4, 20, 50)
     clips = [tone(number % 3, seconds, rate) for number, seconds in enumerate(lengths)]
-    found = Predictor([model]).segment(np.concatenate(clips), rate)
+    found = Predictor(Model([model])).segment(np.concatenate(clips), rate)
     assert [each.label for each in found] == [model.classes[number % 3] for number in range(50)]
     np.testing.assert_allclose([each.offset for each in found], np.cumsum(list(map(len, clips))) / rate, atol=0.15)
     assert found[0].onset == 0
@@ -71,7 +74,7 @@ def test_boundaries_are_finer_than_slices_and_do_not_drift(model, tone, rate):
 def test_silence_is_named_but_not_a_pause_and_no_event_is_lost(model, tone):
     quiet = np.random.default_rng(0).normal(0, 2e-5, 5 * 8000)
     parts = [tone(0, 5), quiet[:4000], tone(0, 4.5), quiet, tone(1, 0.3), quiet * 0]
-    found = Predictor([model]).segment(np.concatenate(parts), 8000)
+    found = Predictor(Model([model])).segment(np.concatenate(parts), 8000)
     assert [each.label for each in found] == [model.classes[0], "silence", model.classes[1], "silence"]
     assert found[0].offset == pytest.approx(10)
     assert found[2].onset <= 15 < 15.3 <= found[2].offset == pytest.approx(found[2].onset + 1)
@@ -79,7 +82,7 @@ def test_silence_is_named_but_not_a_pause_and_no_event_is_lost(model, tone):
 
 def test_the_threshold_and_the_minimum_duration(model, tone):
     samples = np.concatenate([tone(0, 8), tone(0, 8) + tone(1, 8), tone(2, 3), tone(1, 8)])
-    predictor = Predictor([model, replace(model, temperature=1.0)])
+    predictor = Predictor(Model([model, replace(model, temperature=1.0)]))
     found = predictor.segment(samples, 8000, threshold=0.8, smoothing=1)
     assert [each.label for each in found][-2:] == [model.classes[2], model.classes[1]]
     assert all((each.label == "unknown") == (each.probability < 0.8) for each in found)

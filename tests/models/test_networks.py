@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from asc.models.saved import load_models
+from asc.models.saved import load_model
 
 PAPER = {
     "baseline": [(200, 50), (50, 50), (50, 2)],
@@ -20,7 +20,7 @@ def trained(train, write_tones, tmp_path):
         (run,) = train(
             f"data.root={root}", "model.n_components=8", "trainer.max_epochs=3", *settings, output=settings[-1]
         ).runs
-        return load_models(run)[0].classifier
+        return load_model(run).members[0].classifier
 
     return load
 

@@ -6,15 +6,16 @@ import torch
 from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
+from asc.models.model import Member, Model
 from asc.models.nmf import NMFClassifier
-from asc.models.saved import FORMAT, TrainedModel, load_models, save_models
+from asc.models.saved import FORMAT, load_model, save_model
 
 
 @pytest.fixture
 def path(tmp_path):
     classifier = NMFClassifier(128, 2, {"n_components": 64})
-    save_models(
-        [TrainedModel("nmf", classifier, Extractor(Mel()), ["007", "é"], 128, 5.0, None, frozenset(["ab" * 16]), 1.5)],
+    save_model(
+        Model([Member("nmf", classifier, Extractor(Mel()), ["007", "é"], 128, 5.0, None, frozenset(["ab" * 16]), 1.5)]),
         tmp_path / "model.pt",
     )
     return tmp_path / "model.pt"
@@ -28,7 +29,7 @@ def rewritten(path, change):
 
 
 def test_what_prediction_needs_travels_with_the_model(path):
-    (model,) = load_models(path.parent)
+    (model,) = load_model(path.parent).members
     assert (model.classes, model.extractor, model.temperature) == (["007", "é"], Extractor(Mel()), 1.5)
     assert model.trained_on == {"ab" * 16}
 
@@ -39,7 +40,7 @@ def test_what_prediction_needs_travels_with_the_model(path):
 def test_a_damaged_file_is_refused(path, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(UserError, match="cut off, damaged"):
-        load_models(path)
+        load_model(path)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def test_a_damaged_file_is_refused(path, damage):
 )
 def test_a_file_that_cannot_be_rebuilt_is_refused(path, change, message):
     with pytest.raises(UserError, match=message):
-        load_models(rewritten(path, change))
+        load_model(rewritten(path, change))
 
 
 def test_a_pickled_object_is_not_executed(path, tmp_path):
@@ -63,5 +64,5 @@ def test_a_pickled_object_is_not_executed(path, tmp_path):
             return os.mkdir, (str(tmp_path / "made"),)
 
     with pytest.raises(UserError, match="pickled"):
-        load_models(rewritten(path, lambda stored: stored.update(extra=MakesAFolder())))
+        load_model(rewritten(path, lambda stored: stored.update(extra=MakesAFolder())))
     assert not (tmp_path / "made").exists()

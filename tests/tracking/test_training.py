@@ -8,7 +8,7 @@ import soundfile
 
 from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
-from asc.models.saved import save_models
+from asc.models.saved import save_model
 from asc.tracking.connection import PATIENCE
 
 
@@ -26,11 +26,11 @@ def sweep(tmp_path_factory, isolated):
     def save_unless_first(models, path):
         if faults:
             raise faults.pop()
-        save_models(models, path)
+        save_model(models, path)
 
     common = [f"data.root={home / 'noise'}", f"cache_dir={home / 'cache'}", "features=mel", "logger=wandb"]
     common += ["model.n_components=4", "trainer.max_epochs=2", f"output_dir={home / 'runs'}"]
-    with patch("asc.training.run.save_models", save_unless_first):
+    with patch("asc.training.run.save_model", save_unless_first):
         assert main(["train", "-m", "model=dnn_m", "optimiser.rate=0.001,0.002", *common]) == 1
     assert main(["train", "model=tnmf_as", "logger.upload_audio=true", "data.decision_seconds=0.5", *common]) == 0
     failed, fine = sorted((home / "runs").glob("dnn_m*"), key=lambda folder: (folder / "metrics.json").exists())

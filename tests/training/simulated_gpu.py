@@ -19,6 +19,7 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 import asc.training.job
+import asc.training.trainer.stage
 from asc.cli.main import main
 
 aten = torch.ops.aten
@@ -105,8 +106,8 @@ def counted(job, name, stage=asc.training.job.Job.stage):
 
 
 if __name__ == "__main__":
-    trainer.__signature__ = asc.training.job.signature(Trainer)
-    asc.training.job.Trainer, asc.training.job.Job.device, asc.training.job.Job.stage = trainer, DEVICE, counted
+    asc.training.trainer.stage.Trainer = trainer
+    asc.training.job.Job.device, asc.training.job.Job.stage = DEVICE, counted
     for line in sys.stdin:
         counts.clear()
         with redirect_stdout(sys.stderr):

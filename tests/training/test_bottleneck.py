@@ -5,16 +5,18 @@ import pytest
 import torch
 from hydra import compose, initialize_config_dir
 
-from asc.cli.build import build, primitives
-from asc.cli.hydra_app import CONF
+from asc.cli.config.build import build, primitives
+from asc.cli.config.hydra_app import CONF
 from asc.data.recording import Recording, Split
 from asc.errors import UserError
 from asc.features.extractor import Extractor
-from asc.features.slices import Slices, Window
-from asc.models.classifier import map_slices
-from asc.models.saved import TrainedModel, load_models, save_models
-from asc.training.datamodule import SliceDataModule, balanced_weights
+from asc.features.slices import Slices
+from asc.models.model import Member, Model
+from asc.models.saved import load_model, save_model
+from asc.tasks import CLASSIFY
+from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
+from asc.training.trainer.settings import TrainerSettings
 
 SMALL = ["++model.hidden=[32,16]", "optimiser.epochs=1", "optimiser.least_steps=40", "optimiser.rate=0.01"]
 WIDTHS = {"fbank": 40, "conventional": 50, "fbank_conventional": 90}
@@ -31,10 +33,15 @@ def module_of(recordings, labels, extractor, classes="abc"):
     """A data module over (frames, features) tensors."""
     split = Split([Recording(name, None, classes[label], name) for name, label in enumerate(labels)], [])
     data = SliceDataModule(split, list(classes), extractor, None)
-    data.train = Slices.of([[Window(0, len(frames) * 0.032, frames[None])] for frames in recordings], 0.032)
-    data.labels = torch.tensor(labels)[data.train.recording]
-    data.weights = balanced_weights(torch.tensor(labels), data.train.lengths)[data.train.recording]
+    data.train = Slices(torch.cat(recordings), [[(0, len(frames) * 0.032, 1, len(frames))] for frames in recordings])
+    data.labels = torch.tensor(labels).repeat_interleave(data.train.counts)
+    data.weights = CLASSIFY.weights(torch.tensor(labels), data.train.counts).repeat_interleave(data.train.counts)
     return data
+
+
+@torch.no_grad()
+def log_probabilities(classifier, slices):
+    return slices.map(classifier, classifier.context).log_softmax(1)
 
 
 def bumps(extractor, labels=(0, 1, 2), frames=60, seed=0):
@@ -47,7 +54,7 @@ def bumps(extractor, labels=(0, 1, 2), frames=60, seed=0):
 
 @pytest.fixture
 def job(tmp_path):
-    return Job(0, {"accelerator": "cpu", "max_epochs": None}, tmp_path, "")
+    return Job(0, TrainerSettings(), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -67,20 +74,21 @@ def test_each_model_learns_and_survives_its_file(overrides, size, job, tmp_path)
     recipe, extractor = configured(*overrides.split())
     data, unseen = bumps(extractor), bumps(extractor, seed=1)
     classifier = recipe.fit(data, job).eval()
-    scores = classifier.log_probabilities(unseen.train)
+    scores = log_probabilities(classifier, unseen.train)
     assert (scores.argmax(1) == unseen.labels).float().mean() > 0.95
     np.testing.assert_allclose(scores.exp().sum(1), 1, atol=1e-5)
 
-    save_models(
-        [TrainedModel("", classifier, extractor, data.classes, data.n_features, 1.0, None, frozenset())], tmp_path / "m"
+    save_model(
+        Model([Member("", classifier, extractor, data.classes, data.n_features, 1.0, None, frozenset())]),
+        tmp_path / "m",
     )
-    loaded = load_models(tmp_path / "m")[0].classifier
-    assert loaded.log_probabilities(unseen.train).equal(scores)
+    loaded = load_model(tmp_path / "m").members[0].classifier
+    assert log_probabilities(loaded, unseen.train).equal(scores)
     if size:
-        assert map_slices(loaded.embed, unseen.train, loaded.context).shape == (180, size)
+        assert unseen.train.map(loaded.embed, loaded.context).shape == (180, size)
     else:
         with pytest.raises(UserError, match="learns no features"):
-            map_slices(loaded.embed, unseen.train)
+            unseen.train.map(loaded.embed)
 
 
 @pytest.mark.parametrize("paper", [False, True])
@@ -101,21 +109,21 @@ def test_joined_features_reach_the_svm_and_not_the_network(job):
     recordings = [torch.cat([torch.zeros(60, 40), torch.randn(60, 50) + 3 * label], 1) for label in range(3)]
     data = module_of(recordings, [0, 1, 2], extractor)
     model = recipe.fit(data, job)
-    assert map_slices(model.embed, data.train, 5).std(0).max() < 1e-4
-    assert model.log_probabilities(data.train).argmax(1).equal(data.labels)
+    assert data.train.map(model.embed, 5).std(0).max() < 1e-4
+    assert log_probabilities(model, data.train).argmax(1).equal(data.labels)
 
 
 def test_other_svm_settings_reuse_the_network(job, monkeypatch):
     recipe, extractor = configured("model=cl_bn")
     data = bumps(extractor)
-    first = recipe.fit(data, job).log_probabilities(data.train)
+    first = log_probabilities(recipe.fit(data, job), data.train)
     monkeypatch.setattr(Job, "fit", lambda *_: pytest.fail("trained again"))
-    assert recipe.fit(data, job).log_probabilities(data.train).equal(first)
-    assert not replace(recipe, cost=0.01).fit(data, job).log_probabilities(data.train).equal(first)
+    assert log_probabilities(recipe.fit(data, job), data.train).equal(first)
+    assert not log_probabilities(replace(recipe, cost=0.01).fit(data, job), data.train).equal(first)
     for changed, its_job in [
         (replace(recipe, level_db=1), job),
         (replace(recipe, target="input"), job),
-        (recipe, replace(job, trainer={"accelerator": "cpu", "max_epochs": 1})),
+        (recipe, replace(job, trainer=TrainerSettings(max_epochs=1))),
     ]:
         with pytest.raises(pytest.fail.Exception, match="trained again"):
             changed.fit(data, its_job)
@@ -126,10 +134,10 @@ def test_one_frame_a_class_and_a_class_without_any(overrides, job):
     recipe, extractor = configured(*overrides.split())
     data = bumps(extractor, labels=(0, 2), frames=1)
     model = recipe.fit(data, job)
-    assert model.log_probabilities(data.train).argmax(1).tolist() == [0, 2]
+    assert log_probabilities(model, data.train).argmax(1).tolist() == [0, 2]
     far = model(100 * torch.randn(50, data.n_features * (2 * model.context + 1)))
     assert far.isfinite().all()
-    assert far[:, 1].exp().max() < 1e-6
+    assert far.softmax(1)[:, 1].max() < 1e-6
 
 
 @pytest.mark.parametrize(
@@ -138,7 +146,7 @@ def test_one_frame_a_class_and_a_class_without_any(overrides, job):
 def test_silence_alone_gives_even_odds(overrides, job):
     recipe, extractor = configured(*overrides.split())
     data = module_of([extractor.front_end(torch.zeros(8000))] * 3, [0, 1, 2], extractor)
-    np.testing.assert_allclose(recipe.fit(data, job).log_probabilities(data.train).exp(), 1 / 3, atol=0.1)
+    np.testing.assert_allclose(log_probabilities(recipe.fit(data, job), data.train).exp(), 1 / 3, atol=0.1)
 
 
 def test_a_rare_class_weighs_the_same_and_odds_are_calibrated(job):
@@ -146,7 +154,7 @@ def test_a_rare_class_weighs_the_same_and_odds_are_calibrated(job):
     torch.manual_seed(0)
     data = module_of([torch.randn(20_000, 1) - 1, torch.randn(1000, 1) + 1], [0, 1], extractor, "ab")
     points = torch.tensor([[-1.0], [0.0], [1.0]])
-    np.testing.assert_allclose(recipe.fit(data, job)(points).exp()[:, 1], (2 * points[:, 0]).sigmoid(), atol=0.05)
+    np.testing.assert_allclose(recipe.fit(data, job)(points).softmax(1)[:, 1], (2 * points[:, 0]).sigmoid(), atol=0.05)
 
 
 @pytest.mark.parametrize(

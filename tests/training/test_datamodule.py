@@ -4,14 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc.data.recording import Recording, Split
-from asc.features.slices import Slices, Window
-from asc.training.datamodule import SliceDataModule, balanced_weights
+from asc.features.slices import Slices
+from asc.tasks import CLASSIFY
+from asc.training.datamodule import SliceDataModule
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 5000)), min_size=1, max_size=30))
 def test_classes_weigh_the_same_and_no_recording_drowns_its_class(recordings):
     labels, lengths = torch.tensor(recordings).unbind(1)
-    totals = balanced_weights(labels, lengths) * lengths
+    totals = CLASSIFY.weights(labels, lengths) * lengths
     for label in labels.unique():
         own = totals[labels == label]
         assert own.sum().item() == pytest.approx(lengths.sum().item() / len(labels.unique()), rel=1e-4)
@@ -19,14 +20,14 @@ def test_classes_weigh_the_same_and_no_recording_drowns_its_class(recordings):
 
 
 def test_even_data_is_left_alone():
-    assert balanced_weights(torch.arange(12) % 3, torch.full((12,), 20)).tolist() == [1] * 12
+    assert CLASSIFY.weights(torch.arange(12) % 3, torch.full((12,), 20)).tolist() == [1] * 12
 
 
 def test_an_epoch_draws_each_slice_as_often_as_its_weight(tmp_path):
     data = SliceDataModule(
         Split([Recording(name, tmp_path, name, name) for name in "ab"], []), ["a", "b"], None, tmp_path
     )
-    data.train = Slices.of([[Window(0, 5, torch.arange(10.0).view(1, 10, 1))]], 0.5)
+    data.train = Slices(torch.arange(10.0)[:, None], [[(0, 5, 1, 10)]])
     data.labels, data.weights = torch.arange(10) % 2, torch.tensor([3.0, 0, 0, 1, 1, 1, 2, 0, 1, 1])
     batches = list(data.batched(4).train_dataloader())
     rows, labels, positions = map(torch.cat, zip(*batches, strict=True))

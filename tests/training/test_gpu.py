@@ -13,8 +13,9 @@ import torch
 import asc
 from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
-from asc.training.devices import gpu_works
 from asc.training.job import Job
+from asc.training.trainer.devices import gpu_works
+from asc.training.trainer.settings import TrainerSettings
 
 SIMULATOR = Path(__file__).with_name("simulated_gpu.py")
 WITHOUT_CHANCE = {  # these draw no random numbers on the device
@@ -146,7 +147,7 @@ def test_a_gpu_without_kernels_is_named_and_not_used(gpus, train, tones, acceler
 )
 def test_a_sweeps_jobs_take_the_gpus_in_turn(gpus, tmp_path, accelerator, has_kernels, expected):
     gpus(has_kernels)
-    jobs = [Job(0, {"accelerator": accelerator}, tmp_path, number=number) for number in range(3)]
+    jobs = [Job(0, TrainerSettings(accelerator), tmp_path, number=number) for number in range(3)]
     assert [str(job.device) for job in jobs] == expected
 
 
@@ -154,6 +155,6 @@ def test_a_full_gpu_gets_one_message(train, tones, monkeypatch):
     def fail(*_):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
-    monkeypatch.setattr("asc.training.datamodule.load_slices", fail)
+    monkeypatch.setattr("asc.training.datamodule.FeatureStore.load", fail)
     result = train(f"data.root={tones}")
     assert (result.status, "trainer.accelerator=cpu" in result.err) == (1, True)

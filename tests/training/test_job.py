@@ -8,7 +8,7 @@ import torch
 
 import asc.training.dictionary
 from asc.models.saved import save_tensors
-from asc.training.progress import Progress
+from asc.training.trainer.curves import Curves
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def small(tmp_path, write_tones):
 
 
 def signal_during_training(monkeypatch, number):
-    monkeypatch.setattr(Progress, "on_train_batch_start", lambda *_: os.kill(os.getpid(), number))
+    monkeypatch.setattr(Curves, "on_train_batch_start", lambda *_: os.kill(os.getpid(), number))
 
 
 def test_ctrl_c_stops_a_sweep_and_says_so(train, small, monkeypatch):
@@ -56,9 +56,9 @@ def test_a_trainer_setting_that_cannot_work_gets_one_message(train, small, argum
 @pytest.mark.parametrize("fold", [1, "all"])
 def test_a_model_that_its_last_step_ruined_is_not_kept(train, small, monkeypatch, tmp_path, fold):
     def ruin(self, trainer, module):
-        module.model.output.weight.data.fill_(torch.inf)
+        module.network.output.weight.data.fill_(torch.inf)
 
-    monkeypatch.setattr(Progress, "on_fit_end", ruin)
+    monkeypatch.setattr(Curves, "on_fit_end", ruin)
     result = train(*small, f"data.fold={fold}", "calibrate=false")
     assert (result.status, list(tmp_path.glob("runs/*/model.pt"))) == (1, [])
     assert "diverged" in result.err

@@ -4,11 +4,12 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from asc.data.recording import Recording, Split
-from asc.features.slices import Slices, Window
+from asc.features.slices import Slices
 from asc.models.nmf import NMFClassifier
 from asc.training.datamodule import Batches, SliceDataModule
 from asc.training.job import Job
 from asc.training.tnmf import TNMFRecipe
+from asc.training.trainer.settings import TrainerSettings
 
 L1, NU, RHO, STEPS, BATCHES = 0.2, 10.0, 0.5, 10, 15
 
@@ -56,7 +57,7 @@ def test_epochs_equal_a_literal_transcription(scaling, epochs, tmp_path, monkeyp
     V = (2 * torch.rand(60, 7) + torch.rand(3, 7)[y]).double()
     split = Split([Recording(name, tmp_path, name, name) for name in "abc"], [])
     data = SliceDataModule(split, list("abc"), None, tmp_path)
-    data.train, data.labels, data.weights = Slices.of([[Window(0, 30, V[None])]], 0.5), y, torch.ones(60).double()
+    data.train, data.labels, data.weights = Slices(V, [[(0, 30, 1, 60)]]), y, torch.ones(60).double()
     drawn, serve = [], Batches.__iter__
 
     def recorded(self):
@@ -71,7 +72,7 @@ def test_epochs_equal_a_literal_transcription(scaling, epochs, tmp_path, monkeyp
     )  # fmt: skip
     model = NMFClassifier(7, 3, recipe.coding).double()
     start = model.nmf.dictionary.detach().T.clone()
-    recipe.fit_labels(model, data, Job(0, {"accelerator": "cpu", "max_epochs": None}, tmp_path, ""))
+    recipe.fit_labels(model, data, Job(0, TrainerSettings(), tmp_path))
 
     drawn = drawn[-epochs:]  # Lightning first checks that the batches can be iterated
     assert [sorted(torch.cat(batches).tolist()) for batches in drawn] == [list(range(60))] * epochs
@@ -79,4 +80,4 @@ def test_epochs_equal_a_literal_transcription(scaling, epochs, tmp_path, monkeyp
     assert (W - start).abs().max() > 0.01
     np.testing.assert_allclose(model.nmf.dictionary.detach().T, W, atol=1e-4)
     np.testing.assert_allclose(model.output.weight, A, atol=1e-4)
-    np.testing.assert_allclose(model(V).detach(), scores.log_softmax(1), atol=1e-3)
+    np.testing.assert_allclose(model(V).detach(), scores, atol=1e-3)

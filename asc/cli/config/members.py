@@ -1,0 +1,130 @@
+"""From the model's settings to the members of a run."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import yaml
+
+from asc.cli.config.build import build, check_keys, parameters_of
+from asc.cli.config.given import THE_KEYS, ends_by_steps, keys_in_own_files, obeying_optimiser, restore_defaults
+from asc.cli.config.hydra_app import CONF
+from asc.cli.config.unused import unused_keys
+from asc.errors import UserError
+from asc.features.extractor import Extractor
+from asc.training.fitting import MemberSettings
+from asc.training.trainer.settings import TrainerSettings
+
+
+def build_members(
+    config: dict[str, Any], typed: Collection[str]
+) -> tuple[list[MemberSettings], TrainerSettings, dict[str, Any], dict[str, str]]:
+    """The members, their Trainer, the configuration that decides their result, and a note on each unused `typed` key.
+
+    Such a key gets its default back, so that a sweep over it is one run and not several equal ones.
+    """
+    given = {*typed, *keys_in_own_files()}
+    members, settings, absent = _build(config, given)
+    idle = {key: why for key, why in _without_effect(members, config, given).items() if key in typed}
+    if idle:
+        restore_defaults(config, idle)
+        members, settings, _ = _build(config, given - idle.keys())
+    by_steps = ends_by_steps(config["trainer"], given - idle.keys() - absent.keys())
+    trainer = TrainerSettings.of(config["trainer"], ends_by_steps=by_steps)
+    settings["trainer"] = config["trainer"] | ({"max_epochs": -1} if by_steps else {})
+    return members, trainer, settings, {key: why for key in typed if (why := (idle | absent).get(key))}
+
+
+def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings], dict[str, Any], dict[str, str]]:
+    """The members, their settings, and a note for each of the `given` keys that the model lacks."""
+    foreign = _foreign_keys(config["model"])
+    model = {key: value for key, value in config["model"].items() if key not in foreign}
+    note = f"{model['name']} has no {THE_KEYS}: ignored."
+    lacking = [f"model.{key}" for key in foreign]
+    if "members" in model:
+        members, used = _fusion(model, config, given)
+        settings = {"model": {"name": model["name"], "members": used}}
+        borrows = any("optimiser" in used[name] and "optimiser" not in own for name, own in model["members"].items())
+        lacking += ["features"] if borrows else ["features", "optimiser"]
+        lacking += [f"model.members.{name}.optimiser" for name in used if "optimiser" not in used[name]]
+        note += f" Each member has its own, under model.members.NAME for NAME in {', '.join(used)}."
+    else:
+        member, settings = _member(str(model["name"]), {**config, "model": model}, config["data"], given)
+        members = [member]
+        lacking += ["optimiser"] * ("optimiser" not in settings)
+    return members, settings, {key: note for key in given if any(f"{key}.".startswith(f"{each}.") for each in lacking)}
+
+
+def _without_effect(members: list[MemberSettings], config: dict[str, Any], given: set[str]) -> dict[str, str]:
+    """A note for each of the `given` keys that reaches a member, and matters to none."""
+    notes, used = {}, set()
+    trainer = TrainerSettings.of(config["trainer"], ends_by_steps=ends_by_steps(config["trainer"], given))
+    for member in members:
+        reasons = unused_keys(member, trainer)
+        for key, full_key in _keys_of_member(member.name, config["model"], given).items():
+            if key in reasons:
+                notes[full_key] = f"There is no use for {THE_KEYS}, as {reasons[key]}: ignored."
+            else:
+                used.add(full_key)
+    return {key: note for key, note in notes.items() if key not in used}
+
+
+def _keys_of_member(name: str, model: dict[str, Any], given: set[str]) -> dict[str, str]:
+    """The `given` keys that reach a member, by their names in a model that stands alone."""
+    if "_target_" in model:
+        return {key: key for key in given}
+    prefix = f"model.members.{name}."
+    shared = ("trainer.",) if "optimiser" in model["members"][name] else ("trainer.", "optimiser.")
+    return {key.removeprefix(prefix): key for key in given if key.startswith((prefix, *shared))}
+
+
+def _fusion(
+    model: dict[str, Any], config: dict[str, Any], given: set[str]
+) -> tuple[list[MemberSettings], dict[str, Any]]:
+    """A fusion lists its members' settings under `model.members`."""
+    check_keys("model.", model, ["name", "members"])
+    if not (isinstance(model["members"], dict) and model["members"]):
+        raise UserError(f"model.members is left without a member. Keep at least one of {model['name']}'s.")
+    members, used = [], {}
+    for name, own in model["members"].items():
+        own = own if isinstance(own, dict) else {}
+        check_keys(f"model.members.{name}.", own, ["model", "features", "optimiser", "weight"])
+        if not (re.fullmatch(r"\w+", name) and {"model", "features"} <= own.keys()):
+            raise UserError(f"model.members.{name} needs a plain name, a model and features, as in model=best.")
+        for group in own.keys() - {"weight"}:
+            if not isinstance(own[group], dict):
+                package = f"model.members.{name}.{group}"
+                raise UserError(f"{package} is a group of settings. To choose one: {group}@{package}={own[group]}")
+        own_keys = _keys_of_member(name, model, given).keys()
+        member, used[name] = _member(name, {"optimiser": config["optimiser"], **own}, config["data"], own_keys)
+        members.append(member)
+    return members, used
+
+
+def _member(
+    name: str, config: dict[str, Any], data: dict[str, Any], given: Collection[str]
+) -> tuple[MemberSettings, dict[str, Any]]:
+    settings: dict[str, Any] = {key: config[key] for key in ("model", "features", "weight") if key in config}
+    parameters, optimiser = parameters_of(config["model"]), None
+    if "optimiser" in parameters:
+        settings["optimiser"] = obeying_optimiser(config["optimiser"], given)
+        optimiser = build("optimiser", settings["optimiser"])
+    if "scale_rate" in parameters and "model.rate" in given:
+        settings["model"] = {**settings["model"], "scale_rate": settings["model"].get("scale_rate", False)}
+    recipe = build("model", settings["model"], ["name"], optimiser=optimiser)
+    if settings["model"].get("vote") is False:  # stored runs without the key are the same system
+        settings["model"] = {key: value for key, value in settings["model"].items() if key != "vote"}
+    extractor = Extractor(build("features", config["features"]), data["channels"], data["frame_seconds"])
+    return MemberSettings(name, recipe, extractor, config.get("weight", 1.0), frozenset(given)), settings
+
+
+def _foreign_keys(model: dict[str, Any]) -> set[str]:
+    """The keys that only other models have. A model then runs once in a sweep over such a key."""
+    own = parameters_of(model) if "_target_" in model else ["members"]
+    return (model.keys() - {"name", "_target_", *own}) & _keys_of_all_models()
+
+
+@cache
+def _keys_of_all_models() -> set[str]:
+    return {key for path in (CONF / "model").glob("*.yaml") for key in yaml.safe_load(path.read_bytes())}

@@ -1,0 +1,1 @@
+"""`asc embed`: the features that a model has learned."""

@@ -1,0 +1,1 @@
+"""`asc explain`: the atoms that decided a recording."""

@@ -1,0 +1,1 @@
+"""`asc segment`: the timeline of a recording."""

@@ -1,0 +1,148 @@
+"""The timeline of a recording of any length.
+
+Windows as long as a training clip overlap by half, and each is normalised alone. Every slice's own log-probabilities
+are laid on a fine grid of steps and averaged over the windows and members that cover it. Smoothing picks the labels.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby
+from statistics import median
+
+import numpy as np
+import torch
+
+from asc.audio import Stream
+from asc.data.labels.annotation import SILENCE, UNKNOWN
+from asc.features.extractor import WHOLE_UP_TO_SECONDS, WINDOW_SECONDS
+from asc.inference.segment.change_points import band_powers, reach, relative_penalties
+from asc.inference.segment.settings import Segment, SegmentSettings
+from asc.inference.segment.viterbi import streamed_segments
+from asc.inference.sources import Source
+from asc.inference.streaming import stream_windows
+from asc.models.model import Model
+from asc.windows import Audio, AudioBatch
+
+LONGEST_STEP = 0.05  # seconds
+LOOKAHEAD_SECONDS = 120
+LEAST_SCORE = -100.0  # keeps any model's certainty below that of the level meter
+
+
+@dataclass(frozen=True)
+class Grid:
+    step: float  # seconds
+    hop: int  # steps between windows, which are two hops long
+
+    @classmethod
+    def of(cls, model: Model) -> "Grid":
+        step = max(min(LONGEST_STEP, model.slice_seconds), model.members[0].extractor.frame_seconds or 0)
+        clip = median(member.clip_seconds for member in model.members)
+        window = clip if clip <= WHOLE_UP_TO_SECONDS else WINDOW_SECONDS
+        window = max(window, *(member.slice_seconds for member in model.members))
+        return cls(step, max(1, round(window / 2 / step)))
+
+    def cut(self, stream: Stream) -> Iterator[Audio]:
+        windows = stream.overlapping(2 * self.hop * self.step, self.hop * self.step)
+        return (Audio(*each, stream.rate) for each in windows)
+
+
+def segment(model: Model, source: Source, settings: SegmentSettings) -> list[Segment]:
+    grid = Grid.of(model)
+    is_spectrogram = model.members[0].extractor.frame_seconds is not None
+    seconds = 0.0
+
+    def on_the_grid(batches: Sequence[AudioBatch]) -> Iterator[Iterator[tuple[np.ndarray, np.ndarray]]]:
+        """Each window's (steps, classes) log-probabilities and its `band_powers`."""
+        for (samples, rate), scores in zip(batches, model.score_batches(batches), strict=True):
+            powers = [band_powers(window, rate, grid.step, is_spectrogram) for window in samples]
+            centres = (np.arange(len(powers[0])) + 0.5) * grid.step
+            index = (centres / model.slice_seconds).astype(int).clip(max=scores.shape[2] - 1)
+            yield zip(model.task.activation(scores.mean(1)).numpy()[:, index], powers, strict=True)
+
+    def windows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        nonlocal seconds
+        for onset, length, values in chain.from_iterable(stream_windows(model, on_the_grid, [source], grid.cut)):
+            seconds = onset + length
+            yield values
+
+    # A spectrogram's scale is unknown, so only its zeros are silence.
+    floor = 0 if is_spectrogram else 10 ** (settings.silence_db / 10)
+    blocks = _with_transition_penalties(_averaged(windows(), grid.hop), grid.step)
+    steps = ((scores, powers[:, 0] <= floor, penalties) for scores, powers, penalties in blocks)
+    found = smooth(steps, grid.step, model.classes, settings)
+    return [*found[:-1], found[-1]._replace(offset=seconds)]
+
+
+def _averaged(windows: Iterator[tuple[np.ndarray, np.ndarray]], hop: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each step once, with the mean score of the two windows that cover it."""
+    scores, powers = next(windows)
+    for following, following_powers in windows:
+        yield scores[:hop], powers[:hop]
+        shared = min(len(scores) - hop, len(following))
+        following[:shared] = (following[:shared] + scores[hop : hop + shared]) / 2
+        scores, powers = following, following_powers
+    yield scores, powers
+
+
+def _with_transition_penalties(
+    blocks: Iterator[tuple[np.ndarray, np.ndarray]], step: float
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """The same steps in larger blocks, with the relative penalty for a change of label before each."""
+    margin = reach(step)
+    held: list[tuple[np.ndarray, np.ndarray]] = []
+    size, first = 0, 0
+    for block in chain(blocks, [None]):
+        if block is not None:
+            held.append(block)
+            if (size := size + len(block[0])) < 16 * margin:
+                continue
+        scores, powers = map(np.concatenate, zip(*held, strict=True))
+        own = slice(first, None if block is None else -margin)
+        yield scores[own], powers[own], relative_penalties(powers[:, 1:], step)[own]
+        held, size, first = [(scores[-2 * margin :], powers[-2 * margin :])], 2 * margin, margin
+
+
+def smooth(
+    steps: Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    step: float,
+    classes: list[str],
+    settings: SegmentSettings,
+) -> list[Segment]:
+    """Label blocks of (steps, classes) log-probabilities, (steps,) marks of silence and (steps,) penalties."""
+    cost, least = settings.smoothing / step, max(1, int(np.ceil(settings.min_duration / step - 1e-9)))
+    blocks = (
+        (_with_silence(scores, silent, cost, least), cost * penalties, _of_sound(scores, silent))
+        for scores, silent, penalties in steps
+    )
+    best = streamed_segments(blocks, least, round(LOOKAHEAD_SECONDS / step))
+    segments: list[Segment] = []
+    for chosen, alike in groupby(best, key=lambda each: each[2]):
+        starts, stops, _, sums = zip(*alike, strict=True)
+        onset, offset, total = round(starts[0] * step, 9), round(stops[-1] * step, 9), np.sum(sums, axis=0)
+        if chosen == len(classes) or not total[-1]:
+            label, probability = SILENCE, 1.0
+        else:
+            probability = torch.from_numpy(total[:-1] / total[-1]).softmax(0)[chosen].item()
+            label = classes[chosen] if probability >= settings.threshold else UNKNOWN
+        if segments and segments[-1].label == label:
+            before = segments.pop()
+            weights = [before.offset - before.onset, offset - onset]
+            onset, probability = before.onset, float(np.average([before.probability, probability], weights=weights))
+        segments.append(Segment(onset, offset, label, probability))
+    return segments
+
+
+def _with_silence(scores: np.ndarray, silent: np.ndarray, cost: float, least: int) -> np.ndarray:
+    """The scores, with silence as a last class.
+
+    Any silence that is long enough pays for its two changes of label. Calling sound silence costs more than
+    lengthening that sound to the minimum, so no short event is lost.
+    """
+    bonus = 2 * cost - LEAST_SCORE
+    sound = np.where(silent[:, None], 0, scores.clip(min=LEAST_SCORE))
+    return np.column_stack([sound, np.where(silent, bonus, -4 * least * bonus)])
+
+
+def _of_sound(scores: np.ndarray, silent: np.ndarray) -> np.ndarray:
+    """What a segment's probability is summed from: the scores and a count of the steps that are not silent."""
+    return np.where(silent[:, None], 0, np.column_stack([scores, np.ones(len(scores))]))

@@ -1,0 +1,1 @@
+"""The feature store: remembers what front ends give, on disk."""

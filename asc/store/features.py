@@ -1,0 +1,210 @@
+"""Each recording's slices, computed once and shared by every fold, seed and job.
+
+Recordings of one folder are computed and stored together, in packs: short clips cost little more than their sound.
+A pack appears whole or not at all, and a damaged one is made again.
+"""
+
+import inspect
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from asc.contents import Contents
+from asc.data.recording import Recording
+from asc.errors import UserError, listing
+from asc.features.extractor import CPU, Extractor
+from asc.features.slices import Slices
+from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
+from asc.leases import leased
+from asc.store import packs
+from asc.store.mapped import mapped_zeros
+from asc.store.packs import Damaged, Origin, PackEntry
+from asc.store.sound_digests import SoundDigest, sample_file
+from asc.threads import parallel_map
+from asc.windows import Audio, AudioBatch, batched, map_windows
+
+PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
+LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the recordings in a pack
+BYTES_A_SECOND = 100_000  # of a part of a longer file
+ATTEMPTS = 3
+
+
+class Key(NamedTuple):
+    """A recording, as its file is now."""
+
+    folder: Path  # of the packs that may hold it
+    file: Identity
+    onset: float
+    offset: float | None
+
+
+Located = tuple[Path, PackEntry]
+
+
+@dataclass(frozen=True)
+class FeatureStore:
+    """What one extractor gives for recordings, kept beneath `cache_dir`."""
+
+    extractor: Extractor
+    cache_dir: Path
+    device: torch.device = CPU  # computes the slices, and gets them
+
+    def load(self, recordings: Sequence[Recording], aside: Sequence[Recording] = ()) -> tuple[Slices, list[Origin]]:
+        """The slices, and what each recording's were made from. One error names every unusable file.
+
+        Those `aside` are only stored. Rounding depends on a clip's batch, and training magnifies it, so jobs that
+        use different parts of a dataset must form the same packs to get repeatable results.
+        """
+        version = digest(self.extractor.describe(), packs.source_digest(self._source_file))
+        root = self.cache_dir / "features" / f"{self.extractor.front_end.kind}-{version[:16]}"
+        keys, contents = list(_keys(recordings, root)), Contents(self.cache_dir)
+        with leased(root):
+            for _ in range(ATTEMPTS):
+                with suppress(Damaged):  # such packs are gone now, and the next round makes them again
+                    located = self._locate(keys, _keys(aside, root), contents)
+                    entries = [entry for _, entry in located]
+                    _check_bands(recordings, entries)
+                    slices = Slices(self._join(located).to(self.device), [entry.layout for entry in entries])
+                    return slices, [entry.origin for entry in entries]
+        raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
+
+    @property
+    def _source_file(self) -> Path:
+        return Path(inspect.getfile(type(self.extractor.front_end)))
+
+    def _locate(self, keys: Sequence[Key], aside: Iterable[Key], contents: Contents) -> list[Located]:
+        """Each key's pack and entry, made where it is lacking."""
+        if not all(found := _find(keys, contents)):
+            wanted = list(dict.fromkeys([*keys, *aside]))
+            faults = self._fill([key for key, own in zip(wanted, _find(wanted, contents), strict=True) if not own])
+            if own_faults := {faults[key] for key in keys if key in faults}:
+                raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(own_faults))}")
+            found = _find(keys, contents)
+        if len(located := list(filter(None, found))) < len(keys):
+            raise Damaged
+        # With a warm cache the reader does not run, but its warnings still hold.
+        for note in dict.fromkeys(note for _, entry in located for note in entry.origin.notes):
+            logging.getLogger("asc.audio").warning("%s", note)
+        return located
+
+    def _join(self, located: Sequence[Located]) -> torch.Tensor:
+        """One matrix of the entries' rows."""
+        by_pack, end, n_features = defaultdict(list), 0, located[0][1].n_features
+        for path, entry in located:
+            by_pack[path].append((entry.start, entry.stop, end))
+            end += entry.stop - entry.start
+        matrix = mapped_zeros(end // n_features, n_features, self.cache_dir)
+        values, damaged = matrix.numpy().ravel(), False
+        for path, parts in by_pack.items():
+            try:
+                stored = packs.read_values(path)
+            except Damaged:
+                path.unlink(missing_ok=True)
+                damaged = True
+                continue
+            mark_used(path)
+            for start, stop, position in parts:
+                values[position : position + stop - start] = stored[start:stop]
+        if damaged:
+            raise Damaged
+        return matrix
+
+    def _fill(self, missing: Sequence[Key]) -> dict[Key, str]:
+        """Returns the faults of the recordings that cannot be used."""
+        by_folder = defaultdict(list)
+        for key in sorted(missing, key=lambda key: f"{key.file[0]}/{key.onset}/{key.offset}"):
+            by_folder[key.folder].append(key)
+        # Jobs that share a cold cache form the same packs, go through them in different orders, and so split the work.
+        parts = [part for own in by_folder.values() for part in batched(own, _size, PACK_BYTES)]
+        np.random.default_rng().shuffle(parts)
+        faults = {}
+        bar = tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None)
+        with parallel_map() as map_, bar:
+            for part, own in zip(parts, map_(self._make_pack, parts, ahead=len(parts)), strict=True):
+                faults.update(own)
+                bar.update(len(part))
+        return faults
+
+    def _make_pack(self, keys: Sequence[Key]) -> dict[Key, str]:
+        """Store the recordings that can be used, and return the faults of the others."""
+        path = keys[0].folder / f"{digest([key[1:] for key in keys])}.pack"
+        with suppress(Damaged):
+            if len(packs.read_entries(path)) == len(keys):  # another job has made it meanwhile
+                return {}
+        origins: dict[Key, Origin] = {}
+        entries, faults = [], {}
+        with atomic(path) as partial, partial.open("wb") as stream:
+            recordings = map_windows(self._extract, (self._read(key, origins) for key in keys))
+            for key, windows in zip(keys, recordings, strict=True):
+                try:
+                    written = packs.write_windows(stream, windows)
+                    entries.append(PackEntry(origins[key], *written))
+                except UserError as error:
+                    faults[key] = str(error)
+            packs.write_index(stream, self._source_file, entries)
+        return faults
+
+    def _extract(self, batches: Sequence[AudioBatch]) -> list[np.ndarray]:
+        return [self.extractor(batch, self.device).float().numpy(force=True) for batch in batches]
+
+    def _read(self, key: Key, origins: dict[Key, Origin]) -> Iterator[Audio]:
+        """A recording's windows. After the last, its origin is in `origins`."""
+        _, file, onset, offset = key
+        stream = self.extractor.open(Path(file[0]), onset, offset)
+        # Taken afterwards, the digest of a file that is still being copied would vouch for older sound.
+        content, sound = content_digest(Path(file[0])), SoundDigest()
+        for audio in self.extractor.cut(self.extractor.mixed(stream)):
+            sound.add(audio.samples)
+            yield audio
+        sounds, notes = sample_file(file, self.extractor) if onset or offset is not None else ([], [])
+        origins[key] = Origin(file, onset, offset, content, sound.digests() + sounds, stream.notes + notes)
+
+
+def _keys(recordings: Sequence[Recording], root: Path) -> Iterator[Key]:
+    folder_for = cache(lambda parent: root / digest(parent)[:16])
+    for each in recordings:
+        file = identity(each.path)
+        yield Key(folder_for(file[0].rpartition(os.sep)[0]), file, each.onset, each.offset)
+
+
+def _size(key: Key) -> float:
+    return max(LEAST_FILE_BYTES, key.file[1] if key.offset is None else (key.offset - key.onset) * BYTES_A_SECOND)
+
+
+def _find(keys: Sequence[Key], contents: Contents) -> list[Located | None]:
+    stored: dict[tuple[str, float, float | None], list[Located]] = defaultdict(list)
+    for folder in {key.folder for key in keys}:
+        for path in sorted(folder.glob("[!.]*.pack")):
+            try:
+                for entry in packs.read_entries(path):
+                    stored[entry.origin.file[0], entry.origin.onset, entry.origin.offset].append((path, entry))
+            except Damaged:
+                path.unlink(missing_ok=True)
+
+    def find(key: Key) -> Located | None:
+        for path, entry in stored[key.file[0], key.onset, key.offset]:
+            if contents.are(key.file, entry.origin.file, entry.origin.content):
+                return path, entry
+        return None
+
+    found = list(map(find, keys))
+    contents.save()
+    return found
+
+
+def _check_bands(recordings: Sequence[Recording], entries: Sequence[PackEntry]) -> None:
+    bands = [entry.n_features for entry in entries]
+    if len(counts := Counter(bands)) > 1:
+        usual = counts.most_common(1)[0][0]
+        odd = (f"{item.path}: {count}" for item, count in zip(recordings, bands, strict=True) if count != usual)
+        raise UserError(f"Most spectrograms have {usual} bands. Save these as bands x frames too:{listing(odd)}")

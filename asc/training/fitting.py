@@ -1,0 +1,99 @@
+"""Fits a model's members on one split, and tests the model."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import torch
+
+from asc.code_version import code_digest
+from asc.data.recording import Recording, Split
+from asc.evaluation.predictions import Predictions
+from asc.evaluation.scoring import check_scores, predict_recordings
+from asc.features.extractor import Extractor
+from asc.files import digest
+from asc.models.model import Member, Model
+from asc.models.saved import classifier_of_kind
+from asc.settings import Settings, between
+from asc.tasks import Task
+from asc.training.datamodule import SliceDataModule
+from asc.training.job import Job
+from asc.training.recipe import Recipe
+
+CHECKED_ROWS = 64
+DECIDING_CODE = ("audio", "spectrograms", "windows", "scores", "features", "nn", "tasks", "models", "training")
+
+
+@dataclass(frozen=True)
+class MemberSettings(Settings):
+    name: str
+    recipe: Recipe
+    extractor: Extractor
+    weight: Annotated[float, between(0.01, 100)] = 1.0
+    given: frozenset[str] = frozenset()  # the keys that the user set, such as `optimiser.epochs`
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Extractor.from_description(self.extractor.describe())  # a plug-in that could not be loaded again fails now
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """All that says how to train a model."""
+
+    name: str
+    members: Sequence[MemberSettings]
+    task: Task
+    decision_seconds: float | None
+
+    @cached_property
+    def source(self) -> str:
+        """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
+        parts = [part for member in self.members for part in (member.recipe, member.extractor.front_end)]
+        return code_digest(DECIDING_CODE, {Path(inspect.getfile(type(part))) for part in parts})
+
+    def load_data(self, split: Split, classes: list[str], job: Job) -> list[SliceDataModule]:
+        """Each member's. Those with equal front ends share one."""
+        modules = {
+            extractor: SliceDataModule(split, classes, extractor, job.cache_dir, job.device, self.task)
+            for extractor in dict.fromkeys(member.extractor for member in self.members)
+        }
+        for module in modules.values():
+            module.setup()
+        return [modules[member.extractor] for member in self.members]
+
+    def fit(self, data: Sequence[SliceDataModule], job: Job) -> Model:
+        return Model([self._fit(*pair, job) for pair in zip(self.members, data, strict=True)], self.task)
+
+    def test(
+        self, model: Model, data: Sequence[SliceDataModule]
+    ) -> tuple[Predictions, list[Recording], list[Predictions]]:
+        return predict_recordings(model, [each.test for each in data], data[0].split.test, self.decision_seconds)
+
+    def _fit(self, settings: MemberSettings, data: SliceDataModule, job: Job) -> Member:
+        fingerprint = digest(data.fingerprints[0], self.source, data.classes, settings.extractor.describe())
+        prefix = job.prefix + f"{settings.name} " * (len(self.members) > 1)
+        torch.manual_seed(job.seed)
+        classifier = settings.recipe.fit(
+            data, replace(job, fingerprint=fingerprint, prefix=prefix, given=settings.given)
+        )
+        classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
+        seconds = torch.tensor([sum(window[1] for window in own) for own in data.train.layouts], dtype=torch.float64)
+        member = Member(
+            name=settings.name,
+            classifier=classifier.to(job.device).eval(),
+            extractor=settings.extractor,
+            classes=data.classes,
+            n_features=data.n_features,
+            clip_seconds=seconds.median().item(),
+            decision_seconds=self.decision_seconds,
+            trained_on=data.trained_on,
+            weight=settings.weight,
+        )
+        spread = torch.arange(CHECKED_ROWS) * len(data.train) // CHECKED_ROWS
+        with torch.no_grad():
+            check_scores(member, self.task.activation(classifier(data.train.rows(spread, classifier.context))))
+        return member

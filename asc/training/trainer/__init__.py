@@ -1,0 +1,1 @@
+"""Lightning's Trainer, as each stage of a job gets it."""

@@ -1,0 +1,115 @@
+"""The window loop: streams recordings through a function, batched across files and in bounded memory.
+
+The feature store, and every command that uses a model, read it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from asc.errors import UserError
+
+BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
+LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this, because the CQT pads each by seconds
+BATCHES_PER_CALL = 4  # a call of a classifier has a fixed cost
+
+Item = TypeVar("Item")
+
+
+class Audio(NamedTuple):
+    """The sound of one window. A spectrogram has bands for channels and frames for samples."""
+
+    onset: float  # seconds from the recording's start
+    samples: np.ndarray  # (channels, samples)
+    rate: float
+
+
+class AudioBatch(NamedTuple):
+    samples: Any  # (windows, channels, samples), as an array or a tensor
+    rate: float
+
+
+class Window(NamedTuple):
+    """What a function gave for one window."""
+
+    onset: float
+    seconds: float
+    values: Any  # usually (channels, slices, size)
+
+    def slice_onsets(self, slice_seconds: float) -> np.ndarray:
+        return self.onset + np.arange(self.values.shape[1]) * slice_seconds
+
+
+BatchFunction = Callable[[Sequence[AudioBatch]], Iterable[Iterable[Any]]]  # for each batch, a result for each window
+
+
+def map_windows(
+    function: BatchFunction, recordings: Iterable[Iterator[Audio]], map_: Callable[..., Iterator[Any]] = map
+) -> Iterator[Iterator[Window]]:
+    """Each recording's windows, to be read in order. Those of a bad recording raise its UserError.
+
+    `map_` may be a parallel `map`. Short files are then decoded in parallel too.
+    """
+    opened = enumerate(map_(_opened, recordings))
+    numbered = ((number, audio) for number, recording in opened for audio in recording)
+    calls = batched(batched(numbered, _size, BATCH_SAMPLES), lambda _: 1, BATCHES_PER_CALL)
+    results = chain.from_iterable(map_(partial(_apply, function), calls))
+    return (_raising(own) for _, own in groupby(results, itemgetter(0)))
+
+
+def batched(items: Iterable[Item], size: Callable[[Item], float], most: float) -> Iterator[list[Item]]:
+    """Lists of consecutive items, each ended by the item that brings its size up to `most`."""
+    batch: list[Item] = []
+    total = 0.0
+    for item in items:
+        batch.append(item)
+        if (total := total + size(item)) >= most:
+            yield batch
+            batch, total = [], 0.0
+    if batch:
+        yield batch
+
+
+def _opened(recording: Iterator[Audio]) -> Iterator[Audio | UserError]:
+    """Decodes the first window now. An error becomes the last item."""
+
+    def windows() -> Iterator[Audio | UserError]:
+        try:
+            yield from recording
+        except UserError as error:
+            yield UserError(str(error))  # a new one, since a traceback holds on to the samples
+
+    return chain([next(rest := windows())], rest)
+
+
+def _size(item: tuple[int, Audio | UserError]) -> int:
+    return max(LEAST_SAMPLES, item[1].samples.size if isinstance(item[1], Audio) else 0)
+
+
+def _apply(function: BatchFunction, call: list[list[tuple[int, Audio | UserError]]]) -> list[tuple[int, Any]]:
+    """Stack the windows of one shape and rate, and put the function's results in their places."""
+    items: list[tuple[int, Any]] = []
+    stacks = defaultdict(list)
+    for part, batch in enumerate(call):
+        for number, audio in batch:
+            if isinstance(audio, Audio):
+                stacks[part, audio.samples.shape, audio.rate].append(len(items))
+            items.append((number, audio))
+    batches = [AudioBatch(np.stack([items[i][1].samples for i in own]), rate) for (*_, rate), own in stacks.items()]
+    results = chain.from_iterable(function(batches)) if batches else ()
+    for index, values in zip(chain(*stacks.values()), results, strict=True):
+        number, (onset, samples, rate) = items[index]
+        items[index] = number, Window(onset, samples.shape[1] / rate, values)
+    return items
+
+
+def _raising(results: Iterable[tuple[int, Window | UserError]]) -> Iterator[Window]:
+    for _, window in results:
+        if isinstance(window, UserError):
+            raise window
+        yield window
