@@ -113,3 +113,36 @@ def test_a_stretch_does_not_depend_on_what_was_read_before(tmp_path):
 def test_a_stretch_in_the_last_page_of_an_ogg_file_is_exact(tmp_path):
     path = save(tmp_path / "a.ogg", sweep(7.7))
     assert stretch_error(path, read(path)[0], 7.15) < 1e-6
+
+
+@pytest.mark.parametrize("second", [".wav", ".flac", ".ogg", ".mp3", ".m4a", ".webm"])
+@pytest.mark.parametrize("first", [".wav", ".flac", ".ogg", ".mp3", ".m4a", ".webm"])
+def test_parts_may_differ_in_format(saved, tmp_path, first, second):
+    """As after `cat *.mp3`, where one of them is an M4A in truth."""
+    pieces = [saved[first], saved[second], saved[first]]
+    expected = np.concatenate([read(piece)[0] for piece in pieces], axis=1)
+    assert error(read(join(tmp_path / "a.mp3", *pieces))[0], expected) < 0.01
+
+
+def test_flac_frames_that_were_joined_under_one_header_are_read(saved, tmp_path):
+    """FFmpeg's concat makes these. With parts of one length, the last frame is the one that the header expects."""
+    content = saved[".flac"].read_bytes()
+    samples, notes = read(join(tmp_path / "a.flac", content, content[content.index(b"\xff\xf8", 42) :]))
+    np.testing.assert_array_equal(samples, np.tile(read(saved[".flac"])[0], 2))
+    assert "states 4.00 s but holds 8.00 s" in notes[0]
+
+
+def test_a_short_flac_at_another_rate_is_found_after_a_long_one(saved, tmp_path):
+    short = save(tmp_path / "b.flac", sweep(1, rate=8000), 8000)
+    assert read(join(tmp_path / "a.flac", saved[".flac"], short))[0].shape[1] == pytest.approx(5 * RATE, abs=100)
+
+
+@pytest.mark.parametrize("live", ["0", "1"])
+@pytest.mark.parametrize("share", [0.6, 1])
+def test_a_webm_is_found_after_one_that_is_streamed_or_cut_off(saved, tmp_path, live, share):
+    content = encode(tmp_path / "a.webm", sweep(4), live=live).read_bytes()
+    first = join(tmp_path / "b.webm", content[: round(share * len(content))])
+    expected = np.concatenate([read(first)[0], read(saved[".webm"])[0]], axis=1)
+    path = join(tmp_path / "c.webm", first, saved[".webm"])
+    assert error(read(path)[0], expected) < 0.01
+    assert stretch_error(path, expected, 5.5, slack=48) < 0.03

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from asc.audio.parts.starts import begins_file
 from asc.audio.parts.tags import before_tag, without_end_tags
 from asc.audio.parts.view import SEARCH_BYTES, Part, View
 
@@ -58,7 +59,6 @@ LAYOUTS = {
     rb"\.snd\0": Layout("big", sound=b"", align=1),  # AU has one header and no chunks
 }
 HEADER = re.compile(b"|".join(LAYOUTS), re.DOTALL)
-_NEXT_FILE = re.compile(HEADER.pattern + rb"|ID3[\x02-\x04]\0|fLaC[\0\x80]\0|OggS\0", re.DOTALL)
 
 
 def measure(view: View, reach: int) -> Part:
@@ -102,12 +102,16 @@ def _end_of_chunks(view: View, layout: Layout, place: int) -> int | None:
     """Where the recording ends, if nothing but whole chunks lies between `place` and that end."""
     end = place
     for _, start, size in layout.chunks(view, place + (-place % layout.align if layout.align > 2 else 0)):
-        if _NEXT_FILE.match(view.at(start - layout.header, 12)):
+        if _begins_file(view, start - layout.header):
             break
         end = start + size
     if 0 <= view.size - end < 8:
         return view.size
-    return next((each for each in (end, end + 1) if _NEXT_FILE.match(view.at(each, 12))), None)
+    return next((each for each in (end, end + 1) if _begins_file(view, each)), None)
+
+
+def _begins_file(view: View, place: int) -> bool:
+    return bool(HEADER.match(view.at(place, 12))) or begins_file(view, place)
 
 
 def _next_header(view: View, head: bytes, start: int, reach: int) -> int:

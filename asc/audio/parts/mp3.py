@@ -3,11 +3,10 @@
 import re
 from functools import cache
 
-from asc.audio.parts.tags import after_tag
+from asc.audio.parts.starts import MP3_FRAME, XING, next_file
 from asc.audio.parts.view import SEARCH_BYTES, Part, View
 
-HEADER = rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]"
-_XING = re.compile(HEADER + rb"(?:.{11}|.{19}|.{34})(?:Xing|Info)\0\0\0(.)(.{4})", re.DOTALL)
+HEADER = MP3_FRAME
 STEP = 32  # frames between the entries of an index
 _KILOBITS = {
     1152: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),
@@ -16,7 +15,7 @@ _KILOBITS = {
 
 
 def measure(view: View, reach: int) -> Part:
-    xing = _XING.match(head := view.at(0, 52))
+    xing = XING.match(head := view.at(0, 52))
     frames = int.from_bytes(xing[2]) if xing and xing[1][0] & 1 else 0
     seconds = frames * _frame(head[:3])[1] or None
     if seconds and view.size > reach:
@@ -25,17 +24,7 @@ def measure(view: View, reach: int) -> Part:
     if seconds and places and len(places) in (frames, frames - 1):  # some count the Xing frame too
         index = tuple((number * seconds / frames, places[number]) for number in range(STEP, len(places), STEP))
         return Part(0, view.size, seconds=seconds, index=index)
-    bases = range(1, min(view.size, reach), SEARCH_BYTES)
-    ends = (_next_file(view, base, base + SEARCH_BYTES) for base in bases)
-    return Part(0, next(filter(None, ends), view.size), plain=False, seconds=seconds)
-
-
-def _next_file(view: View, start: int, end: int) -> int | None:
-    """Another file begins with a tag or with a Xing frame."""
-    tags = [place for place in view.places(b"ID3", start, end) if after_tag(view, place) > place]
-    names = (place for name in (b"Xing", b"Info") for place in view.places(name, max(start, 64), end))
-    frames = [place - before for place in names for before in (13, 21, 36) if _XING.match(view.at(place - before, 52))]
-    return min(tags + frames, default=None)
+    return Part(0, next_file(view, 1, reach), plain=False, seconds=seconds)
 
 
 def _frame_places(view: View, most: int) -> list[int]:
