@@ -46,7 +46,12 @@ class Decoder:
             check_limits(path, frame.sample_rate, frame.layout.nb_channels)
             self.rate, self.channels = form or (frame.sample_rate, frame.layout.nb_channels)
             self.seconds, self._origin = track.estimate(), frame.time or 0
+            self.other_tracks = track.others
             self._by_time = track.format in _SEEK_BY_TIME and frame.time is not None and track.has_true_times()
+        if not self.seconds or (self._origin > 1 and track.format in ("ogg", "matroska", "flv")):
+            # The file was streamed, or states where its sound ends and not how long that is.
+            with open_track(path, part, path.suffix) as track:
+                self.seconds = track.spanned()
         self.exact = track.format in _COUNT_SAMPLES or (part.damaged and part.stated_share is not None)
         self.marks = [Mark(round((time - self._origin) * self.rate), byte, 0) for time, byte in part.index]
 
@@ -65,7 +70,7 @@ class Decoder:
             deque(self._frames(0), maxlen=0)
 
     def _frames(self, start: int) -> Generator[tuple[int, np.ndarray], None, None]:
-        if start > self.rate:
+        if start > self.rate and not self.part.bitstream:
             with open_track(self.path, self.part, self.path.suffix) as track:
                 if found := self._seek_time(track, start) if self._by_time else self._seek_mark(track, start):
                     yield from self._follow(track, *found)

@@ -1,7 +1,7 @@
 """Opening a part of a file with FFmpeg, and turning its packets into samples."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,7 @@ _OPTIONS = {"protocol_whitelist": "none"}
 _GUESSED = frozenset({"amrnb", "amrwb", "gsm", "g723_1", "g729", "act", "bit", "ea_cdata", "sbg"})
 # Formats whose length FFmpeg reads from the file. For the others it guesses, from the bit rate or the last packets.
 _STATE_LENGTH = frozenset(
-    {"mov", "matroska", "ogg", "flac", "wv", "ape", "tta", "tak", "asf", "flv", "avi", "nistsphere"}
+    {"mov", "matroska", "ogg", "flac", "wv", "ape", "tta", "tak", "asf", "flv", "avi", "mxf", "nistsphere"}
 )
 PROOF_PACKETS = 8
 
@@ -37,6 +37,7 @@ class Track:
         self.format = container.format.name.partition(",")[0]
         self.codec = stream.codec_context.name
         self.tick = float(stream.time_base or 0)
+        self.others = sum(bool(each.codec_context) for each in container.streams.audio) - 1  # tracks that are not read
         self.errors = 0  # packets that did not decode
         self.broken = False  # the container holds a packet that is cut short, or cannot be read further
         self._ends: dict[int, int] = {}  # the time that each track has reached, in its own ticks
@@ -47,7 +48,7 @@ class Track:
 
         try:
             for packet in self._container.demux():
-                self.broken |= packet.is_corrupt
+                self.broken |= packet.is_corrupt and self.format != "wav"  # whose last is short if it was streamed
                 if packet.pts is not None:
                     self._ends[packet.stream_index] = packet.pts + (packet.duration or 0)
                 if packet.stream is self._stream:
@@ -85,6 +86,16 @@ class Track:
             return self._part.sound_bytes * 8 / bit_rate
         return (self._stream.duration or 0) * self.tick or (self._container.duration or 0) / 1e6 or None
 
+    def spanned(self) -> float | None:
+        """The seconds that the packets add up to, without decoding them."""
+        import av
+
+        ticks = 0
+        with suppress(av.FFmpegError):
+            for packet in self._container.demux(self._stream):
+                ticks += packet.duration or 0
+        return ticks * self.tick or None
+
     def stated(self, decoded: float) -> float | None:
         """The seconds that the header states, if it does. Ask after the last packet."""
         if self._part.stated_share:
@@ -94,6 +105,8 @@ class Track:
         if self.format == "avi":  # FFmpeg shortens its estimate to suit a file that is cut off
             return self._stream.frames * self.tick or None
         seconds, origin = self.estimate(), max(0, self._stream.start_time or 0) * self.tick
+        if self.format == "ogg" and origin:  # saved from a broadcast, whose earlier time FFmpeg counts for some codecs
+            return max(0, self._ends.get(self._stream.index, 0) * self.tick - origin)
         if self.format not in ("matroska", "asf", "flv"):
             return seconds
         # These state where the longest track ends. If one gets there, the sound's own times give its length.

@@ -23,7 +23,7 @@ log = logging.getLogger("asc.audio")
 OPENING_SECONDS, OPENING_BYTES = 0.1, 1 << 22  # for a file's first moments, only its first bytes are searched for joins
 FAR_SECONDS = 30  # to get further into an MP3, libsndfile would read all that comes before, for every stretch
 PADDING_SAMPLES = 2400  # what a codec may add or drop at the ends: about two frames of MP3
-_logged: set[tuple[Path, int]] = set()
+_logged: set[tuple[Path, int, int]] = set()
 
 
 class Recording:
@@ -32,7 +32,7 @@ class Recording:
     def __init__(self, path: Path, reach: int, modified: int) -> None:
         self.path, self.modified = path, modified
         self.parts = split(path, reach)
-        self.plain = len(self.parts) == 1 and self.parts[0].plain
+        self.plain = len(self.parts) == 1 and self.parts[0].plain and not self.parts[0].bitstream
         self.form: tuple[int, int] | None = None  # the rate and channels to keep if libsndfile has begun
         self._later: dict[int, Decoder | None] = {}
 
@@ -71,6 +71,10 @@ class Recording:
     def length(self) -> float:
         """The seconds that were decoded. Ask after the last frame."""
         return sum(decoder.samples or 0 for decoder in self.decoders()) / self.first.rate
+
+    def tracks_note(self) -> str | None:
+        others = self.first.other_tracks
+        return f"{self.path}: has {others + 1} audio tracks; only the first was read" if others else None
 
     def note(self, ended: bool) -> str | None:
         """What is wrong with the file. This is the one place where its length is compared with the stated one."""
@@ -121,7 +125,8 @@ class _Stretch:
         """Where libsndfile fails, FFmpeg goes on."""
         start, stop = sample_range(file.samplerate, self.onset, self.offset)
         position, end = min(start, file.frames - 1), min(stop, file.frames)
-        far = file.format == "MP3" and self.onset > FAR_SECONDS
+        # After a seek into an MP3 below 32 kHz, libsndfile's decoder prints errors of its own.
+        far = file.format == "MP3" and self.onset > (FAR_SECONDS if file.samplerate >= 32000 else 0)
         with file:
             for block in () if far else read_blocks(file, position, end):
                 position += block.shape[1]
@@ -133,7 +138,7 @@ class _Stretch:
     def decoded_blocks(self, start: int, stop: int) -> Iterator[np.ndarray]:
         recording, path = self.recording, self.recording.path
         held: list[np.ndarray] = []
-        size, ended = 0, False
+        size, end, ended = 0, 0, False
         with closing(recording.frames(start)) as frames:
             for position, samples in frames:
                 end = position + samples.shape[1]
@@ -147,14 +152,15 @@ class _Stretch:
                     break
             else:
                 ended = True
-        if note := recording.note(ended):
-            note = printable(note)
-            self.notes.append(note)
-            if (path, recording.modified) not in _logged:
-                _logged.add((path, recording.modified))
-                log.warning(note)
+        for kind, note in enumerate([recording.note(ended), recording.tracks_note()]):
+            if note:
+                self.notes.append(printable(note))
+                if (key := (path, recording.modified, kind)) not in _logged:
+                    _logged.add(key)
+                    log.warning(self.notes[-1])
         if ended:
             rate = recording.first.rate
-            check_stretch(path, round(self.onset * rate) / rate, self.offset, recording.length())
+            seconds = recording.length() if held else end / rate  # a file's times may end before its samples do
+            check_stretch(path, round(self.onset * rate) / rate, self.offset, seconds)
         if held:
             yield check_samples(path, joined(held))

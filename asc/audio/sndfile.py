@@ -29,7 +29,9 @@ def open_with_sndfile(path: Path) -> soundfile.SoundFile | None:
     misread = file.format == "W64" or (file.subtype.startswith("MPEG") and file.format != "MP3")
     # It misplaces the start of an Ogg file that was trimmed without decoding, and tells only its log.
     trimmed = file.format == "OGG" and re.search(r"nonsensical|Granule pos offset +: [1-9]", file.extra_info)
-    if misread or trimmed or not 0 < file.frames < 1 << 62:
+    # Surround sound in Ogg has the centre second, and it keeps that order. Elsewhere left and right come first.
+    surround = file.format == "OGG" and file.channels > 2
+    if misread or trimmed or surround or not 0 < file.frames < 1 << 62:
         file.close()
         return None
     return file

@@ -19,10 +19,10 @@ def sweep(seconds, pitch=200, rate=RATE):
     return np.stack([0.5 * np.sin(2 * np.pi * (pitch + 20 * times) * times), 0.2 * np.sin(2 * np.pi * 700 * times)])
 
 
-def encode(path, samples, codec=None, rate=RATE, *, title=None, video_seconds=0, **options):
+def encode(path, samples, codec=None, rate=RATE, *, title=None, video_seconds=0, form=None, **options):
     """Write with FFmpeg."""
     layout = "stereo" if len(samples) == 2 else "mono"
-    with av.open(str(path), "w", options=options) as container:
+    with av.open(str(path), "w", form, options=options) as container:
         container.metadata.update({"title": title} if title else {})
         track = container.add_stream(codec or CODECS[path.suffix], rate=rate, layout=layout)
         track.codec_context.bit_rate = 64000 * len(samples)
@@ -50,6 +50,19 @@ def save(path, samples, rate=RATE):
     with soundfile.SoundFile(path, "w", rate, len(samples), **form) as file:
         for start in range(0, samples.shape[1], rate):  # its Vorbis encoder takes a whole write on the stack
             file.write(samples[:, start : start + rate].T)
+    return path
+
+
+def remux(source, path, times=lambda time: time, tracks=1):
+    """Copy the packets without decoding them, to other times or to several tracks."""
+    with av.open(str(source)) as old, av.open(str(path), "w") as new:
+        copies = [new.add_stream_from_template(old.streams[0]) for _ in range(tracks)]
+        for packet in [packet for packet in old.demux() if packet.size]:
+            for track in copies:
+                copy = av.Packet(bytes(packet))
+                copy.stream, copy.time_base, copy.duration = track, packet.time_base, packet.duration
+                copy.pts = copy.dts = round(times(packet.pts * packet.time_base) / packet.time_base)
+                new.mux(copy)
     return path
 
 

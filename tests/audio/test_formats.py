@@ -4,7 +4,7 @@ import soundfile
 
 from asc import audio
 from asc.audio import open_audio
-from tests.audio.sounds import RATE, SUFFIXES, encode, error, fault, read, sweep
+from tests.audio.sounds import RATE, SUFFIXES, encode, error, fault, read, remux, stretch_error, sweep
 
 SWEEP = sweep(4)
 
@@ -88,6 +88,28 @@ def test_other_codecs_give_the_sound(tmp_path, name, codec):
     assert error(samples[0, RATE + delay : 2 * RATE + delay], expected) < 0.1
 
 
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_surround_sound_in_ogg_begins_with_left_and_right(tmp_path, subtype):
+    stored = np.zeros((RATE, 6))
+    stored[:, [0, 2]] = SWEEP[:, :RATE].T  # Ogg's order is left, centre, right
+    soundfile.write(path := tmp_path / "a.ogg", stored, RATE, subtype=subtype)
+    assert error(read(path)[0][:2, :RATE], SWEEP[:, :RATE]) < 0.1
+
+
+def test_ac3_in_a_wav_that_claims_pcm_is_decoded(tmp_path):
+    words = np.fromfile(encode(tmp_path / "a.spdif", sweep(8), "ac3"), "<i2")
+    soundfile.write(path := tmp_path / "a.wav", words.reshape(-1, 2), RATE)
+    samples, notes = read(path)
+    assert error(samples, read(encode(tmp_path / "a.ac3", sweep(8)))[0]) < 0.01 and not notes
+    assert max(stretch_error(path, samples, onset) for onset in (3.5, 5.6, 7)) < 0.01
+
+
+def test_further_audio_tracks_are_named_once(saved, tmp_path, caplog):
+    path = remux(saved[".webm"], tmp_path / "a.mkv", tracks=3)
+    assert read(path)[1] == read(path, 1, 2)[1] == caplog.messages
+    assert caplog.messages == [f"{path}: has 3 audio tracks; only the first was read"]
+
+
 def test_gsm_in_wav_is_read_though_libsndfile_cannot_seek_in_it(tmp_path):
     soundfile.write(path := tmp_path / "a.wav", SWEEP[0, ::6], 8000, subtype="GSM610")
     whole, notes = read(path)
@@ -162,3 +184,14 @@ def test_files_from_real_programs_are_read(real_data):
         else:
             samples, notes = read(path)
             assert np.abs(samples).max() < 2 and not notes, path
+
+
+def test_stretches_of_an_mp3_at_a_low_rate_print_nothing(tmp_path, capfd):
+    sound = np.random.default_rng(0).normal(0, 0.1, 20 * 16000)
+    soundfile.write(path := tmp_path / "a.mp3", sound, 16000, bitrate_mode="CONSTANT", compression_level=0.8)
+    whole = read(path)[0]
+    for start in range(16000, 300_000, 7000):
+        np.testing.assert_allclose(
+            read(path, start / 16000, start / 16000 + 0.5)[0], whole[:, start:][:, :8000], atol=1e-4
+        )
+    assert not capfd.readouterr().err

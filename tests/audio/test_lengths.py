@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from asc.audio import open_audio
-from tests.audio.sounds import RATE, SUFFIXES, encode, error, fault, read, stretch_error, sweep
+from tests.audio.sounds import RATE, SUFFIXES, encode, error, fault, read, remux, stretch_error, sweep
 
 SECOND = 4 * RATE  # bytes
 
@@ -141,3 +141,47 @@ def test_a_video_is_named_when_cut_off_but_not_when_its_sound_ends_first(tmp_pat
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     stated, held = lengths(path, read(path)[1])
     assert stated > 3.9 and 1 < held < 3
+
+
+@pytest.mark.parametrize("open_clusters", [False, True])
+def test_a_browsers_webm_states_no_length_and_is_named_when_cut_off(tmp_path, open_clusters):
+    content = encode(tmp_path / "a.webm", sweep(4), video_seconds=4, live="1").read_bytes()
+    if open_clusters:
+        content, count = re.subn(rb"(\x1f\x43\xb6\x75)([\x40-\x7f].|\x20..)", b"\\1\xff", content, flags=re.DOTALL)
+        assert count
+    (path := tmp_path / "whole.webm").write_bytes(content)
+    samples, notes = read(path)
+    assert samples.shape[1] == pytest.approx(4 * RATE, abs=1000) and not notes
+    (path := tmp_path / "cut.webm").write_bytes(content[: len(content) * 2 // 3])
+    assert "cut off" in read(path)[1][0]
+
+
+def test_a_cut_off_mxf_is_named(tmp_path):
+    content = encode(tmp_path / "a.mxf", sweep(4)[:1], "pcm_s16le", form="mxf_opatom").read_bytes()
+    assert not read(tmp_path / "a.mxf")[1]
+    (path := tmp_path / "cut.mxf").write_bytes(content[: len(content) // 2])
+    assert lengths(path, read(path)[1]) == pytest.approx((4, 2), abs=0.1)
+
+
+def test_the_length_of_a_streamed_file_is_known_on_opening(tmp_path):
+    assert open_audio(encode(tmp_path / "a.webm", sweep(4), live="1"), 0, 0.05).seconds == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.parametrize("suffix", [".opus", ".webm"])
+def test_a_file_saved_from_the_middle_of_a_broadcast_is_as_long_as_its_sound(saved, tmp_path, suffix):
+    path = remux(saved[suffix], tmp_path / f"a{suffix}", lambda time: time + 100)
+    assert open_audio(path).seconds == pytest.approx(4, abs=0.05)
+    assert not read(path)[1]
+
+
+def test_a_stretch_after_the_files_last_time_is_refused_though_more_samples_decode(saved, tmp_path):
+    path = remux(saved[".webm"], tmp_path / "a.webm", lambda time: time * 0.9)
+    assert read(path)[0].shape[1] > 3.9 * RATE
+    assert " s long" in fault(path, 3.8, 3.9)
+
+
+def test_joined_wavs_that_were_streamed_are_not_called_damaged(saved, tmp_path):
+    content = restate(saved[".wav"], tmp_path / "a.wav", 0xFFFFFFFF, 0xFFFFFFFF).read_bytes()
+    (path := tmp_path / "b.wav").write_bytes(content * 2)
+    samples, notes = read(path)
+    assert samples.shape[1] == 8 * RATE and not notes

@@ -14,11 +14,14 @@ from asc.audio.parts.view import SEARCH_BYTES, Part, View
 STRAY_BYTES = 512  # so few after the stated end are padding, not sound
 TAIL_BYTES = 1 << 23  # how far from the end trailing chunks are looked for: they may hold a picture
 MOST_CHUNKS = 10_000
+OPENING_BYTES = 256  # how far into the sound a bitstream is looked for
 # Chunks that programs put after the sound.
 _METADATA = frozenset(
     b"LIST|bext|id3 |ID3 |iXML|axml|cue |smpl|inst|acid|cart|guan|wamd|_PMX|JUNK|PAD |FLLR|PEAK|levl|DISP|afsp|umid"
     b"|minf|regn|COMM|COMT|MARK|INST|NAME|AUTH|ANNO|APPL|(c) |list|junk|pakt|info|free".split(b"|")
 )
+# AC-3 and DTS from a digital output or a disc lie in a WAV that claims PCM. Read as that, they are loud noise.
+_BITSTREAMS = (b"\x72\xf8\x1f\x4e", b"\xfe\x7f\x01\x80", b"\xff\x1f\x00\xe8")
 _BEGINS_NAME = np.zeros(1 << 16, bool)  # by a name's first two bytes: a regular expression searches ten times slower
 _BEGINS_NAME[[int.from_bytes(name[:2], "little") for name in _METADATA]] = True
 
@@ -72,17 +75,19 @@ def measure(view: View, reach: int) -> Part:
     else:
         start, field, width = max(24, int.from_bytes(head[4:8])), 8, 4
     stated = max(0, int.from_bytes(view.at(field, width), layout.order) - layout.counted)
+    opening = view.at(start, OPENING_BYTES)
+    bitstream = any(mark in opening for mark in _BITSTREAMS)
     if stated and (end := _end_of_chunks(view, layout, start + stated)):
-        return Part(0, end, stated_share=1)
+        return Part(0, end, stated_share=1, bitstream=bitstream)
 
     end = _next_header(view, head, start, reach)
     found = _start_of_chunks(without_end_tags(view.within(0, end)), layout, start) - start
     if stated and stated <= found and _holds_no_sound(view, start + stated, start + found):
-        return Part(0, end, stated_share=1)
+        return Part(0, end, stated_share=1, bitstream=bitstream)
     # Programs that write to a pipe state nothing, or about 2 or 4 GB.
     unknown = stated <= 8 or stated >> 62 or any(-(1 << 24) <= stated - top <= 1 << 12 for top in (1 << 31, 1 << 32))
     if unknown and head.startswith(b"RIFF") and view.size - start == found < stated:
-        return Part(0, end)  # libsndfile reads such a file to its end
+        return Part(0, end, bitstream=bitstream)  # libsndfile reads such a file to its end
     size = min(max(0, found) + layout.counted, (1 << 8 * width) - 1)
     patches = [(field, size.to_bytes(width, layout.order))]
     if head.startswith(b"FORM"):  # FFmpeg also heeds the size of a whole AIFF
@@ -94,6 +99,7 @@ def measure(view: View, reach: int) -> Part:
         damaged=not unknown and abs(stated - found) > 44,  # careless programs count the header too
         stated_share=None if unknown or found <= 0 else stated / found,
         sound_bytes=found,
+        bitstream=bitstream,
         patches=tuple(patches),
     )
 

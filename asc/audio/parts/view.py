@@ -17,6 +17,7 @@ class Part:
     plain: bool = True  # its header describes it, so libsndfile may be trusted with it
     damaged: bool = False
     chained: bool = False  # a link of an Ogg file, whose length adds to that of the links before
+    bitstream: bool = False  # coded sound in a file that claims PCM, where FFmpeg misplaces the packets
     seconds: float | None = None  # as an MP3's header states
     index: tuple[tuple[float, int], ...] = ()  # the time and the byte of some of a plain MP3's frames
     stated_share: float | None = None  # the bytes of sound that a header states, over those that are there
