@@ -10,6 +10,7 @@ from asc.data.choices import Choices
 from asc.data.clips import Clip, counted, some
 from asc.data.parts import parts_of_recordings
 from asc.data.recording import Recording
+from asc.data.versions import names_a_version, versions_of_sounds
 from asc.data.words import stem
 from asc.errors import UserError, listing
 
@@ -19,14 +20,23 @@ OVERRULE = "data.groups=files makes each file a group of its own"
 def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Choices) -> tuple[list[str], list[str]]:
     """Each clip's group, and phrases that say what makes the groups."""
     given = [_given(clip, choices.groups) for clip in clips]
+    in_no_column = (clip for own, clip in zip(given, clips, strict=True) if clip.from_folder or not own)
+    versions = versions_of_sounds(_labels(in_no_column)) if choices.groups != "files" else {}
+    if choices.groups == "auto":  # dog/augmented/ is no place
+        given = [
+            "" if clip.name in versions and names_a_version(own.rpartition("/")[2]) else own
+            for own, clip in zip(given, clips, strict=True)
+        ]
     groups = [group or clip.name for group, clip in zip(given, clips, strict=True)]
-    labels = {clip.name: clip.annotation.label for group, clip in zip(given, clips, strict=True) if not group}
-    parts = parts_of_recordings(labels, choices.groups == "names") if choices.groups in ("auto", "names") else {}
+    labels = _labels(clip for group, clip in zip(given, clips, strict=True) if not group)
+    parts = _parts(labels, versions, choices.groups)
     copy_of = {path: same[0] for same in copies for path in same}
     ties: dict[Hashable, set[str]] = defaultdict(set)
     for clip, own, group in zip(clips, given, groups, strict=True):
         ties[copy_of.get(clip.path, clip.path)].add(group)
         ties["name", stem(clip.name)].add(group)  # x.wav and x.mp3
+        if clip.name in versions:
+            ties["versions", versions[clip.name]].add(group)
         if clip.name in parts:
             ties["parts", parts[clip.name]].add(group)
         if own and clip.from_folder:  # yes/anna/ and no/anna/
@@ -41,17 +51,38 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
         phrases.append(f"a value of the column {choices.group_column or 'group'}")
     elif subfolders := sorted({own.rpartition("/")[2] for own in given if own}):
         phrases.append(f"a subfolder, by its name ({some(subfolders, 3)})")
-    if parts:
-        first = next(iter(parts.values()))
-        example = [posixpath.basename(name) for name, start in parts.items() if start == first][:2]
-        phrases.append(
-            f"files that their names show to be parts of one recording, such as {' and '.join(example)} ({OVERRULE})"
-        )
-    if labels.keys() - parts.keys():
+    for found, kind in ((parts, "parts of one recording"), (versions, "versions of one sound")):
+        if found:
+            phrases.append(f"files that their names show to be {kind}, such as {_example(found)} ({OVERRULE})")
+    if labels.keys() - parts.keys() - versions.keys():
         phrases.append("a file" if phrases else "a file (data.groups can name a column, folders or names)")
     if copies:
         phrases.append(f"{counted(len(copies), 'set')} of copies, such as {some((path.name for path in copies[0]), 3)}")
     return [merged.get(group, group) for group in groups], phrases
+
+
+def _labels(clips: Iterable[Clip]) -> dict[str, str]:
+    """Each file's label. Of several it is the first in the alphabet, so that the order of rows changes nothing."""
+    labels: dict[str, str] = {}
+    for clip in clips:
+        labels[clip.name] = min(clip.annotation.label, labels.get(clip.name, clip.annotation.label))
+    return labels
+
+
+def _parts(labels: Mapping[str, str], versions: Mapping[str, str], grouping: str) -> dict[str, str]:
+    """The versions of a sound count as one file: aug_dog_1 and aug_dog_2 are no parts of a recording aug_dog."""
+    if grouping not in ("auto", "names"):
+        return {}
+    found = parts_of_recordings({versions.get(name, name): own for name, own in labels.items()}, grouping == "names")
+    return {name: found[plain] for name in labels if (plain := versions.get(name, name)) in found}
+
+
+def _example(found: Mapping[str, str]) -> str:
+    """Two files that belong together, without the folders that they share."""
+    first = next(iter(found.values()))
+    names = [name for name, own in found.items() if own == first][:2]
+    shared = posixpath.commonprefix(names).rfind("/") + 1
+    return " and ".join(name[shared:] for name in names)
 
 
 def _given(clip: Clip, grouping: str) -> str:

@@ -17,6 +17,7 @@ _COUNTER = re.compile(rf"(.+?)(?:(?:{_MARK}+|(?<=\d)){_PART}{_MARK}*|{_MARK}+\(?
 _RANGE = re.compile(rf"(.+?){_MARK}+(\d+(?:\.\d+)?)m?s?(?:{_MARK}+|_to_)(\d+(?:\.\d+)?)m?s?{_REMARKS}")
 _LETTER = re.compile(rf"(.*\d)(?:{_MARK}[a-z]|[a-h])")
 _LEADING = re.compile(rf"\d+{_MARK}+(.*[^\W\d_].*)")
+_SCORE = re.compile(r"^[01]\.\d{3}_\d+_(?=.)")  # BirdNET starts a segment's name with its confidence and rank
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?:[ _t-][0-2]\d([-._]?)[0-5]\d(?:\2[0-5]\d)?)?(?!\d)")
 _COUNTING_WORDS = GENERIC | {
     *("img", "zoom", "aud", "vid", "new", "voice", "memo", "example", "track", "take"),
@@ -30,7 +31,8 @@ def parts_of_recordings(labels: Mapping[str, str], every: bool = False) -> dict[
     A shared start of names counts where it has a number of its own (rec01), or where a class has several
     (monday, tuesday). dog_001 to dog_050 are only counted. With `every`, any shared start counts.
     """
-    stems = {name: _DATE.sub(_as_one_number, stem(posixpath.basename(name)).casefold()) for name in labels}
+    stems = {name: _SCORE.sub("", stem(posixpath.basename(name)).casefold()) for name in labels}
+    stems = {name: _DATE.sub(_as_one_number, own) for name, own in stems.items()}
     taken = set(stems.values())
     starts = {name: list(_starts(own, taken)) for name, own in stems.items()}
     shared = Counter(start for own in starts.values() for start in set(own))

@@ -129,3 +129,34 @@ def test_files_are_heard_only_as_far_as_they_agree_and_only_once(tmp_path, opene
     soundfile.write(paths[1], -noise, 1000)
     os.utime(paths[1], ns=(before.st_atime_ns, before.st_mtime_ns))
     assert Survey(paths, tmp_path / "cache").copies() == []
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        ["{c}/{c}_{n}.wav", "{c}/aug_{c}_{n}.wav", "{c}/noise_{c}_{n}.wav"],
+        ["{c}/{c}_{n}_orig.wav", "{c}/{c}_{n}_pitch-2.wav", "{c}/{c}_{n}_time_stretch_0.9.wav"],
+        ["{c}/{n}.wav", "{c}/Copy of {n}.wav", "{c}/aug_{n}.wav"],
+        ["{c}/{c}_{n}.wav", "{c}/augmented/{c}_{n}.wav"],
+        ["{c}/original/{n}.wav", "{c}/noisy_audio/{n}.wav"],
+        ["{c}/wav/{n}.wav", "{c}/ogg/{n}.ogg"],
+        ["wav/{c}/{n}.wav", "ogg/{c}/{n}.ogg"],
+        ["{c}/ZOOM0{n}_Tr1.wav", "{c}/ZOOM0{n}_Tr2.wav", "{c}/ZOOM0{n}_LR.wav"],
+        ["{c}/take{n}_left.wav", "{c}/take{n}_right.wav"],
+        ["{c}/rec{n}_0_left.wav", "{c}/rec{n}_0_right.wav", "{c}/rec{n}_1_left.wav", "{c}/rec{n}_1_right.wav"],
+        ["{c}/noise{n}_0.wav", "{c}/noise{n}_1.wav"],
+        ["{c}/0.912_1_SM{n}_20240501_060000_0.0s_3.0s.wav", "{c}/0.640_2_SM{n}_20240501_060000_9.0s_12.0s.wav"],
+        ["{c}/{c}/{n}.wav"],
+    ],
+)
+def test_each_sound_is_one_group_with_its_versions(put, patterns):
+    numbers = {"101": "cat", "102": "cat", "103": "cat", "201": "dog", "202": "dog", "203": "dog"}
+    expected = sorted(sorted(each.format(c=label, n=n) for each in patterns) for n, label in numbers.items())
+    root = put(*(name for names in expected for name in names), seconds=0.1)
+    assert groups(read_dataset(root)) == expected
+    assert len(groups(read_dataset(root, Choices(groups="files")))) == 6 * len(patterns)
+
+
+def test_versions_are_looked_for_within_a_class_and_other_subfolders_stay_groups(put):
+    dataset = read_dataset(put("left/1.wav", "right/1.wav", "left/noise/a.wav", "left/noise/b.wav"))
+    assert groups(dataset) == [["left/1.wav"], ["left/noise/a.wav", "left/noise/b.wav"], ["right/1.wav"]]

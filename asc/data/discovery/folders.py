@@ -41,7 +41,7 @@ def class_folders(root: Path, names: Sequence[str], layout: str) -> dict[str, An
     generic = {folder for folder in {each for folders in paths.values() for each in folders[1:]} if is_generic(folder)}
     found = {}
     for name, folders in paths.items():
-        subfolder = next((each for each in folders[1:] if each not in generic), None)
+        subfolder = next((each for each in folders[1:] if each not in generic and each != folders[0]), None)
         if folders or name in sides:
             label = folders[0] if folders else ""
             found[name] = Annotation(label, group=f"{label}/{subfolder}" if subfolder else "", side=sides.get(name))
