@@ -263,3 +263,44 @@ def test_the_description(put, tmp_path):
         "Left out  1 recording without a label: loose.wav",
         "Ignored   files: notes.md",
     ]
+
+
+TESTED = "cat/b.wav\ndog/b.wav\n"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"train.txt": "cat/a.wav\ndog/a.wav", "test.txt": TESTED},
+        {"testing_list.txt": TESTED, "validation_list.txt": "cat/a.wav"},
+        {"splits/val_files.csv": f"filename\n{TESTED}"},
+        {"test.txt": TESTED, "labels.csv": "\n".join(["path,label", *(f"{name},{name[:3]}" for name in CLASSES)])},
+        {
+            "labels.csv": "path,label\ncat/a.wav,cat\ndog/a.wav,dog",
+            "test.csv": "path,label\ncat/b.wav,cat\ndog/b.wav,dog",
+        },
+    ],
+)
+def test_a_list_of_the_test_recordings_is_the_split(put, texts):
+    dataset = read_dataset(put(*CLASSES, texts=texts))
+    assert (sides(dataset), dataset.understood.ignored) == (SPLIT, [])
+
+
+def test_a_bare_list_holds_no_labels_unless_its_name_may_be_one(put):
+    clean = read_dataset(put(*CLASSES))
+    dataset = read_dataset(put(texts={"file_list.txt": "\n".join(CLASSES), "train.txt": TESTED}))
+    assert (dataset.recordings, len(dataset.folds)) == (clean.recordings, 2)
+    assert dataset.understood.ignored == ["files: file_list.txt, train.txt"]
+    with pytest.raises(UserError, match=r"(?s)second side.*cat/b.wav"):
+        read_dataset(put(texts={"test.txt": TESTED}))
+    with pytest.raises(UserError, match=r"(?s)may hold labels.*angry.txt"):
+        read_dataset(put(texts={"angry.txt": TESTED}))
+
+
+def test_a_competitions_list_of_unlabelled_ids_is_passed_over(put):
+    texts = {"train.csv": "ID,Class\n1,cat\n2,dog\n3,cat\n4,dog", "test.csv": "ID\n5\n6"}
+    dataset = read_dataset(put(*(f"train/{n}.wav" for n in "1234"), "test/5.wav", "test/6.wav", texts=texts))
+    assert (len(dataset.folds), dataset.understood.left_out) == (
+        2,
+        ["2 recordings without a label: test/5.wav, test/6.wav"],
+    )

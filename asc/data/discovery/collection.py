@@ -12,6 +12,7 @@ from asc.data.discovery.accounting import note_label_files, note_unused
 from asc.data.discovery.folders import class_folders, holds_unlabelled
 from asc.data.discovery.labelled import Labelled, read_labelled
 from asc.data.discovery.source import Source
+from asc.data.discovery.split_lists import with_listed_sides
 from asc.data.labels.reading import FORMATS
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
@@ -43,7 +44,8 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
                 raise UserError(
                     f"{source.root} has recordings outside a class's folder. Move each into one:{listing(found)}"
                 )
-    used = {*(clip.path for clip in clips), *(file.path for file in labelled.files if file.annotations)}
+    clips, lists = with_listed_sides(clips, labelled.lists, understood)
+    used = {*(clip.path for clip in clips), *lists, *(file.path for file in labelled.files if file.annotations)}
     for source in sources:
         if source.inventory:
             _check_gives_clips(source.inventory, used, labelled, choices.layout)

@@ -8,6 +8,7 @@ from pathlib import Path
 from asc.audio import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX
 from asc.data.choices import Choices
 from asc.data.discovery.matching import Recordings, loose
+from asc.data.discovery.split_lists import bare_list
 from asc.data.labels.annotation import LabelFile, NoLabels
 from asc.data.labels.reading import has_times, read_label_file
 from asc.data.labels.tables import WORKBOOK_SUFFIXES, read_sheets
@@ -39,6 +40,7 @@ class Found:
         default_factory=list
     )  # each with the recording that it is named after
     suspects: dict[Path, str] = field(default_factory=dict)  # what may hold labels, and why none can be taken from it
+    lists: dict[Path, list[Path]] = field(default_factory=dict)  # files that only list recordings
 
 
 def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Found:
@@ -69,6 +71,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
                 raise
             if own and suffix in _TRANSCRIPT_SUFFIXES and _is_prose(text):
                 transcripts[path] = text.strip()
+            elif is_manifest and (listed := bare_list(path, recordings)):
+                found.lists[path] = listed
             else:
                 found.suspects[path] = str(error)
     found.read += empty.read * bool(found.read)  # beside other label files, an empty one is a recording without events

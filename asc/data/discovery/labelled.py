@@ -27,6 +27,7 @@ class Labelled:
     files: list[LabelFile]
     described: set[Path]  # the recordings that the files speak of, even if as holding nothing
     suspects: dict[Path, str]  # what may hold labels, and why none can be taken from it
+    lists: dict[Path, list[Path]]  # files that only list recordings
 
 
 class _Read(NamedTuple):
@@ -50,10 +51,12 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
     read = []
     described: set[Path] = set()
     suspects: dict[Path, str] = {}
+    lists: dict[Path, list[Path]] = {}
     for source in sources:
         recordings = in_folders if source.inventory else _around(source.root, ids)
         found = _label_files(source, recordings, choices)
         suspects |= found.suspects
+        lists |= found.lists
         for file, own in found.read:
             check_classes(each.label or None for each in file.annotations)  # before any file is looked for
             if not (meant := _meant(file, own, source, recordings, ids)):
@@ -63,7 +66,8 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
             clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in meant[each.recording]]
             read.append(_Read(file, bool(own), clips))
     _check_agreement(read)
-    return Labelled([*_listed_clips(read), *_joined_clips(read)], [each.file for each in read], described, suspects)
+    clips = [*_listed_clips(read), *_joined_clips(read)]
+    return Labelled(clips, [each.file for each in read], described, suspects, lists)
 
 
 def _around(label_file: Path, ids: Mapping[Path, str]) -> Recordings:
@@ -108,9 +112,11 @@ def _meant(
 
 
 def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
-    """Manifests such as train.csv and test.csv give their rows a side."""
+    """Manifests such as train.csv and test.csv give their rows a side. So does test.csv beside any other."""
     manifests = [each for each in read if not each.is_beside]
-    sides = split_among(each.title for each in manifests)
+    titles = {each.title for each in manifests}
+    tests = {title: side for title, side in split_among([*titles, "train"]).items() if side == "test"}
+    sides = split_among(titles) or (tests if titles - tests.keys() else {})
     for each in manifests:
         side = sides.get(each.title)
         for clip in each.clips:
