@@ -80,6 +80,9 @@ def test_annotated_recordings_keep_the_split_of_their_folders(put):
         ([*CLASSES, "test/c.wav"], "test are named like parts of a split"),
         ([*CLASSES, "corrected/dog/c.wav"], r"corrected/dog.*data.root=\[.*corrected\]"),
         ([f"site{n}/{name}" for n in "AB" for name in CLASSES], "data.layout=subfolders"),
+        ([f"id_0{n}/{name}" for n in "02" for name in CLASSES], "data.layout=subfolders"),
+        ([f"{kind}/{name}" for kind in ("clean", "noisy") for name in CLASSES], "data.layout=subfolders"),
+        (["train_horn/a.wav", "engine_test/b.wav"], "data.layout=folders"),
         (["train/yes/anna/a.wav", "train/no/bo/a.wav", "test/no/anna/b.wav"], "both sides"),
         (["train/x/rec1_0.wav", "train/x/rec2_0.wav", "test/x/rec1_1.wav"], "(?s)data.groups=files.*rec1_1.wav"),
     ],
@@ -304,3 +307,32 @@ def test_a_competitions_list_of_unlabelled_ids_is_passed_over(put):
         2,
         ["2 recordings without a label: test/5.wav, test/6.wav"],
     )
+
+
+@pytest.mark.parametrize(
+    ("classes", "files"),
+    [
+        (["bus", "test_tone", "train", "train_station"], ["a.wav", "b.wav"]),
+        (["class_0", "class_1"], ["anna/a.wav", "bo/a.wav"]),
+    ],
+)
+def test_classes_may_be_named_nearly_like_sides_or_places(put, classes, files):
+    assert read_dataset(put(*(f"{label}/{file}" for label in classes for file in files))).classes == classes
+
+
+def test_a_list_is_checked_against_class_folders_with_subfolders_but_not_against_a_split(put):
+    rows = "path,label\ntrain/a.wav,bus\ntrain/b.wav,train\ntest/c.wav,bus"
+    root = put("train/a.wav", "train/b.wav", "test/c.wav", texts={"all.csv": rows})
+    assert sides(read_dataset(root)) == [["bus a.wav", "train b.wav"], ["bus c.wav"]]
+    rows = "path,label\ncat/yard/a.wav,dog\ndog/barn/b.wav,cat"
+    put("own/cat/yard/a.wav", "own/dog/barn/b.wav", texts={"own/guesses.csv": rows})
+    with pytest.raises(UserError, match=r"(?s)disagree.*cat/yard/a.wav is 'dog'"):
+        read_dataset(root / "own")
+
+
+def test_a_models_detections_do_not_replace_class_folders_unasked(put):
+    table = "Selection\tBegin Time (s)\tEnd Time (s)\tCommon Name\tConfidence\n1\t0\t3\tTawny Owl\t0.3"
+    root = put(*CLASSES, texts={f"{name[:-4]}.BirdNET.selection.table.txt": table for name in CLASSES})
+    with pytest.raises(UserError, match=r"detections.*data.layout=mixed.*data.layout=folders"):
+        read_dataset(root)
+    assert read_dataset(root, Choices(layout="mixed")).classes == ["Tawny Owl"]

@@ -3,7 +3,7 @@
 import math
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from asc.data.choices import Choices
@@ -13,10 +13,11 @@ from asc.data.discovery.folders import class_folders, holds_unlabelled
 from asc.data.discovery.labelled import Labelled, read_labelled
 from asc.data.discovery.source import Source
 from asc.data.discovery.split_lists import with_listed_sides
+from asc.data.labels.annotation import LabelFile
 from asc.data.labels.reading import FORMATS
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
-from asc.data.sides import side_named
+from asc.data.sides import side_named, split_among
 from asc.errors import UserError, listing
 
 LAYOUTS = f"a folder per class; recordings with {FORMATS}; or the folder of a DCASE, ESC-50 or UrbanSound8K dataset"
@@ -42,7 +43,8 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
                 clips += [Clip(source.prefix + name, inventory.recordings[name], each) for name, each in found.items()]
             elif found and not labelled.files:
                 raise UserError(
-                    f"{source.root} has recordings outside a class's folder. Move each into one:{listing(found)}"
+                    f"{source.root} has recordings outside a class's folder. Move each into one, or list their labels "
+                    f"in a manifest. If these folders are classes, set data.layout=folders:{listing(found)}"
                 )
     clips, lists = with_listed_sides(clips, labelled.lists, understood)
     used = {*(clip.path for clip in clips), *lists, *(file.path for file in labelled.files if file.annotations)}
@@ -82,8 +84,9 @@ def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: La
     if len(rest) == len(inventory.recordings):
         return True
     labels = {clip.annotation.label for clip in labelled.clips}
-    _check_folders_agree(inventory, labelled.clips, labels)
     top = _top_folders([name for name in inventory.recordings if not holds_unlabelled(name)])
+    _check_folders_agree(inventory, top, labelled.clips, labels)
+    _check_no_guesses(inventory, top, labelled.files)
     sizes, lacking = Counter(top.values()), Counter(top[name] for name in rest if top.get(name))
     doubtful = sorted(each for each, count in lacking.items() if 2 * count > sizes[each] and side_named(each) != "test")
     if not doubtful or labels.issuperset(lacking):
@@ -102,19 +105,31 @@ def _top_folders(names: Sequence[str]) -> dict[str, str]:
     return {name: "".join(name.split("/")[:-1][depth : depth + 1]) for name in names}
 
 
-def _check_folders_agree(inventory: Inventory, clips: Sequence[Clip], labels: set[str]) -> None:
+def _check_folders_agree(inventory: Inventory, top: Mapping[str, str], clips: Sequence[Clip], labels: set[str]) -> None:
     """A list that lies among class folders may be older than they are, or hold a model's guesses."""
-    own = set(inventory.recordings.values())
+    classes = labels - set(split_among(top.values()))
+    named = {path: classes & {top.get(name), path.parent.name} for name, path in inventory.recordings.items()}
     differing = [
         f"{name} is {annotation.label!r} in {label_file.name}"
         for name, path, annotation, label_file in clips
         if annotation.offset == math.inf and label_file and label_file.stem not in _MEANT_AS_LABELS
-        if path in own and path.parent.name in labels and path.parent.name != annotation.label
+        if named.get(path) and annotation.label not in named[path]
     ]
     if differing:
         raise UserError(
             f"In {inventory.root} a manifest and the class folders disagree. Choose with data.layout=manifest or "
             f"data.layout=folders, or with data.layout=mixed let the manifest correct the folders:{listing(differing)}"
+        )
+
+
+def _check_no_guesses(inventory: Inventory, top: Mapping[str, str], files: Sequence[LabelFile]) -> None:
+    """BirdNET leaves its detections beside the recordings, which may lie in class folders."""
+    guesses = [file.path for file in files if ".birdnet." in file.path.name.casefold()]
+    guesses = [path for path in guesses if path.is_relative_to(inventory.root)]
+    if guesses and len(set(top.values()) - {""}) > 1:
+        raise UserError(
+            f"In {inventory.root} these label files hold a model's detections. To learn them, set data.layout=mixed. "
+            f"To take the folders as classes, set data.layout=folders:{listing(guesses)}"
         )
 
 

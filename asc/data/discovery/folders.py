@@ -8,6 +8,7 @@ from pathlib import Path
 from asc.data.clips import some
 from asc.data.labels.annotation import Annotation
 from asc.data.sides import Side, side_named, split_in_paths
+from asc.data.versions import names_a_version
 from asc.data.words import is_generic
 from asc.errors import UserError
 
@@ -21,6 +22,7 @@ _PLACE = re.compile(
     r"|(19|20)\d\d([ _.-]?\d\d){0,2}|raw|original|processed|augmented",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"(?!class|label|categ|species|type)[a-z]{2,}[ _-]?\d+", re.IGNORECASE)  # id_00, Actor_01
 
 
 def holds_unlabelled(name: str) -> bool:
@@ -56,10 +58,18 @@ def _are_wrappers(tops: set[str], paths: Mapping[str, list[str]]) -> bool:
     return all(is_generic(top) or (has_subfolders and side_named(top) is not None) for top in tops)
 
 
+def _are_classes(sides: Mapping[str, Side], paths: Mapping[str, list[str]], layout: str) -> bool:
+    """Whether folders with a side's word in their names are classes, as train_horn and test_tone are beside bus."""
+    if any(len(folders) > 1 for folders in paths.values()):
+        return False
+    has_others = any(folders[0] not in sides for folders in paths.values())
+    return layout == "folders" or (has_others and all(side_named(name) in (None, "train") for name in sides))
+
+
 def _take_split(root: Path, paths: dict[str, list[str]], layout: str) -> dict[str, Side]:
     """Each recording's side, if folders name a split. Those folders, and any one that wraps them, leave `paths`."""
     depth, sides = split_in_paths(list(paths.values()))
-    if not sides or (layout == "folders" and all(len(folders) == 1 for folders in paths.values())):
+    if not sides or _are_classes(sides, paths, layout):
         return {}
     if outside := sorted(
         {"/".join(own[: depth + 1]) for own in paths.values() if sides.keys().isdisjoint(own[depth : depth + 1])}
@@ -76,6 +86,10 @@ def _take_split(root: Path, paths: dict[str, list[str]], layout: str) -> dict[st
     side_of = {name: sides[folders[depth]] for name, folders in paths.items()}
     paths.update({name: [*folders[wrappers:depth], *folders[depth + 1 :]] for name, folders in paths.items()})
     return side_of
+
+
+def _is_place(folder: str) -> bool:
+    return bool(_PLACE.fullmatch(folder) or _NUMBERED.fullmatch(folder)) or names_a_version(folder)
 
 
 def _check_classes(root: Path, paths: Mapping[str, list[str]]) -> None:
@@ -104,9 +118,9 @@ def _check_classes(root: Path, paths: Mapping[str, list[str]]) -> None:
         )
     inner = set().union(*subfolders.values())
     are_shared = sum(map(len, subfolders.values())) > len(inner) > 1
-    if are_shared and all(map(_PLACE.fullmatch, tops)) and not any(map(_PLACE.fullmatch, inner)):
+    if are_shared and all(map(_is_place, tops)) and not any(map(_PLACE.fullmatch, inner)):
         raise UserError(
-            f"In {root} the folders {some(subfolders)} look like places, and their subfolders like the classes: "
-            f"{some(sorted(inner))}. Set data.layout=subfolders for these classes, or data.layout=folders for "
-            "the outer ones."
+            f"In {root} the folders {some(subfolders)} look like places or versions, and their subfolders like "
+            f"the classes: {some(sorted(inner))}. Set data.layout=subfolders for these classes, or "
+            "data.layout=folders for the outer ones."
         )
