@@ -12,12 +12,18 @@ from asc.data.recording import check_classes
 from asc.errors import UserError, listing
 
 _WORD = re.compile(r"[^\W\d_]{3}")
+_NO_DECIMALS = re.compile(r"(?<=\d)\.0+$")  # 1.0 is how pandas writes 1 in a column with a gap
+_FAILED_FORMULAS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"})
 
 
 def check_labels(labels: Iterable[str | None], source: object) -> None:
     classes = set(filter(None, labels))
     check_classes(classes)
     check_spelling("labels", classes, source)
+    if failed := sorted(classes & _FAILED_FORMULAS):
+        raise UserError(
+            f"{source} has a spreadsheet's errors as labels. Correct or remove those rows:{listing(failed)}"
+        )
     if lists := _lists_among(classes):
         raise UserError(
             f"{source} has labels that are lists of classes, and a clip can have only one class. Keep one in each. "
@@ -29,7 +35,7 @@ def check_spelling(kind: str, names: Iterable[str], source: object) -> None:
     """Refuse Dog beside dog. Short symbols, such as the phonemes s and S or the chords Cm7 and CM7, may differ so."""
     spellings = defaultdict(list)
     for name in sorted(set(names)):
-        spellings[_as_meant(name) if _WORD.search(name) else name.strip()].append(name)
+        spellings[_as_meant(name) if _WORD.search(name) else _NO_DECIMALS.sub("", name.strip())].append(name)
     if clashes := [" and ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
         raise UserError(f"{source} has {kind} that differ only as typed. Spell each one way:{listing(clashes)}")
 

@@ -312,3 +312,45 @@ def test_real_raven_times_count_from_each_file_and_real_textgrids_agree(real_dat
     assert not read_label_file(folder / "raven/Recording_1_Segment_01.Table.1.selections.txt")[0].annotations
     first, *others = (read_label_file(path, ["phonemes"])[0].annotations for path in folder.glob("textgrid/the_*"))
     assert (len(first) > 10, others) == (True, [first, first])
+
+
+@pytest.mark.parametrize("second", [AUDACITY.replace("0.25", "0.5"), AUDACITY + "2.8\t3\towl"])
+def test_two_versions_of_a_recordings_labels_are_not_added_up_unasked(put, second):
+    root = put(*FILES, texts=beside(".txt", AUDACITY, "anna") | beside(".txt", AUDACITY, "bo"))
+    assert stretches(read_dataset(root)) == ROWS
+    put(texts={"bo/x.txt": second})
+    with pytest.raises(UserError, match=r"(?s)data.layout=mixed.*anna/x.txt and .*bo/x.txt"):
+        read_dataset(root)
+    assert set(stretches(read_dataset(root, Choices(layout="mixed")))) >= set(ROWS)
+
+
+@pytest.mark.parametrize("name", ["x.txt.bak", "x.old.txt", "x.txt~"])
+def test_a_backup_gives_no_labels(put, name):
+    dataset = read_dataset(put(*FILES, texts=FORMS["audacity"] | {f"siteA/{name}": "1\t1.5\towl"}))
+    assert (stretches(dataset), dataset.understood.ignored) == (ROWS, [f"files: siteA/{name}"])
+
+
+def test_a_legend_is_no_manifest_and_unused_sheets_are_named(put):
+    root = put("cat/1.wav", "cat/2.wav", "dog/0.wav", "dog/3.wav", texts={"classes.csv": "id,label\n0,cat\n1,dog"})
+    assert read_dataset(root).understood.ignored == ["files: classes.csv"]
+    calls = [["file", "species"], *([f"{n}.wav", label] for n, label in enumerate(["owl", "owl", "wren", "wren"]))]
+    legend = [["id", "species"], [1, "wren"], [2, "owl"]]
+    dataset = read_dataset(put(texts={"a.xlsx": workbook(May=calls, Key=legend, June=[["4.wav", "owl"]], Empty=[])}))
+    assert dataset.classes == ["owl", "wren"]
+    assert dataset.understood.ignored[0] == "sheets: Key in a.xlsx, June in a.xlsx"
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "message"),
+    [
+        ("label,t0,t1", ["a,1,2", "b,1,2"], "'t0' looks like 'onset'"),
+        ("label,startsample,endsample", ["a,1,200", "b,1,200"], "'startsample' looks like 'onset'"),
+        ("label,is_test", ["a,True", "b,False"], "'is_test' looks like 'split'"),
+        ("label", ["1", "1.0"], "'1' and '1.0'"),
+        ("label", ["a", "#N/A"], "spreadsheet's errors"),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(put, header, cells, message):
+    rows = [f"path,{header}", *map(",".join, zip(FILES, cells, strict=False))]
+    with pytest.raises(UserError, match=message):
+        read_dataset(put(*FILES[:2], texts={"meta.csv": "\n".join(rows)}))

@@ -26,6 +26,8 @@ def note_label_files(files: Sequence[LabelFile], understood: Understood) -> None
         names = [name for file in files if (file.kind == "TextGrid") == of_textgrids for name in file.ignored]
         if names:
             understood.ignored.append(f"{part}: {some(dict.fromkeys(names), MOST_LISTED)}")
+    if sheets := dict.fromkeys(f"{name} in {file.path.name}" for file in files for name in file.other_sheets):
+        understood.ignored.append(f"sheets: {some(sheets, MOST_LISTED)}")
     if points := sum(file.points for file in files):
         understood.ignored.append(counted(points, "point label"))
     if any(file.no_class for file in files):

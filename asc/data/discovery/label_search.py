@@ -26,6 +26,7 @@ _NEVER_LABELS = frozenset(
 _DOCUMENTS = re.compile(
     r"readme|licen[cs]e|attribution|credits|copying|citation|changelog|(md5|sha\d+|check)sum|submission", re.IGNORECASE
 )
+_BACKUP = re.compile(r"\.(bak|backup|old|orig)(\.\w+)?$|~$", re.IGNORECASE)
 _UNREAD_TABLES = frozenset({".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".arrow", ".feather"})
 _LABELS_IN_NAME = re.compile(r"label|annotat|meta|truth|target", re.IGNORECASE)
 _HEADER_WORDS = frozenset({"label", "labels", "class", "classes", "name", "names", "id", "index", "category"})
@@ -57,6 +58,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
             if suffix in _UNREAD_TABLES or _LABELS_IN_NAME.search(path.stem):
                 found.suspects[path] = f"{path} is in a format that asc does not read. Save it as CSV UTF-8 or XLSX."
             continue
+        if _BACKUP.search(path.name) and path.with_name(_BACKUP.sub(r"\2", path.name)).exists():
+            continue
         own = recordings.named_by(path)
         if not own and (_DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)):
             continue
@@ -65,6 +68,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
             continue
         try:
             read = [(each, own) for each in read_label_file(path, choices.label, choices.group_column, not own)]
+            if not own and all(_is_legend(each, recordings) for each, _ in read):
+                continue
             (found.read if text.strip() else empty.read).extend(read)
         except UserError as error:
             if (own or is_manifest) and not isinstance(error, NoLabels):
@@ -78,6 +83,11 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
     found.read += empty.read * bool(found.read)  # beside other label files, an empty one is a recording without events
     found.suspects |= _repeating(transcripts)
     return found
+
+
+def _is_legend(file: LabelFile, recordings: Recordings) -> bool:
+    """A table of the classes' numbers is no manifest, even where recordings are named 0.wav and 1.wav."""
+    return file.numbers_classes and len(file.annotations) < len(recordings.paths)
 
 
 def _text_of(path: Path) -> str:

@@ -5,6 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from asc.data.clips import Clip
 from asc.data.discovery.label_search import Found, search
 from asc.data.discovery.matching import Recordings
 from asc.data.discovery.source import Source
-from asc.data.labels.annotation import LabelFile, Stretch, join_overlaps
+from asc.data.labels.annotation import Annotation, LabelFile, Stretch, join_overlaps
 from asc.data.labels.reading import read_label_file
 from asc.data.paths import Inventory
 from asc.data.recording import check_classes
@@ -66,6 +67,8 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
             clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in meant[each.recording]]
             read.append(_Read(file, bool(own), clips))
     _check_agreement(read)
+    if choices.layout == "auto":
+        _check_one_version(read)
     clips = [*_listed_clips(read), *_joined_clips(read)]
     return Labelled(clips, [each.file for each in read], described, suspects, lists)
 
@@ -149,3 +152,27 @@ def _check_agreement(read: Sequence[_Read]) -> None:
             "Several label files describe the same recordings differently. Name the right one in data.root, or choose "
             f"a kind with data.layout=manifest or data.layout=annotations:{listing(differing)}"
         )
+
+
+def _check_one_version(read: Sequence[_Read]) -> None:
+    """Files that label the same events, and differ, are two versions or two people's work. Their sum is neither."""
+    by_recording = defaultdict(list)
+    for each in read:
+        if each.is_beside and each.clips:
+            by_recording[each.clips[0].path].append(each.file)
+    differing = [
+        f"{one.path} and {other.path}"
+        for files in by_recording.values()
+        for one, other in combinations(files, 2)
+        if _are_versions(join_overlaps(one.annotations), join_overlaps(other.annotations))
+    ]
+    if differing:
+        raise UserError(
+            "Several label files describe the same events differently. Keep one for each recording, or set "
+            f"data.layout=mixed to add them up:{listing(differing)}"
+        )
+
+
+def _are_versions(one: list[Annotation], other: list[Annotation]) -> bool:
+    share_events = len(join_overlaps([*one, *other])) < len(one) + len(other)
+    return share_events and [each.stretch for each in one] != [each.stretch for each in other]

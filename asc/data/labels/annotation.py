@@ -46,11 +46,20 @@ class LabelFile:
     covers: Sequence[str] = ()  # recordings that it lists as holding no event
     no_class: Sequence[Annotation] = ()  # where asc itself wrote silence or unknown
     points: int = 0  # labels without a length, which are not among the annotations
+    other_sheets: Sequence[str] = ()  # those of its workbook that gave no labels
 
     @property
     def is_manifest(self) -> bool:
         """Whether it names its recordings."""
         return bool(self.covers) or any(each.recording for each in self.annotations)
+
+    @property
+    def numbers_classes(self) -> bool:
+        """Whether it counts its labels from 0 or 1, each once, as a legend does."""
+        count = len(self.annotations)
+        ids = {each.recording for each in self.annotations if each.offset == math.inf}
+        is_counted = any(ids == set(map(str, range(first, first + count))) for first in (0, 1))
+        return is_counted and len({each.label for each in self.annotations}) == count > 1
 
 
 class NoLabels(UserError):

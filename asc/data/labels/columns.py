@@ -38,6 +38,7 @@ _TIME = re.compile(
     rf"(?:event|segment|seg|clip|call|time|t)?({'|'.join(_TIMES)})s??(?:time|timestamp|at)?(?:in)?"
     r"(?:s|sec|secs|seconds|(ms|msec|millis|milliseconds))?"
 )
+_START_IN_ANOTHER_UNIT = re.compile(r"(onset|start|begin)(samp|frame|idx|index|pos|min).*")
 _NO_TIME = frozenset({"date", "day", "year", "freq", "frequency", "hz", "khz", "file", "path", "utc"})
 
 
@@ -171,15 +172,23 @@ class Columns:
         for index in self._free():
             own = words(self.table.header[index])
             meant = get_close_matches(own[0], absent, n=1, cutoff=0.85) if own else []
-            if self.onset is None and {"onset", "start", "begin"} & {*own}:
+            if self.onset is None and self._may_be_onset(self.names[index], own):
                 meant = ["onset"]
+            elif self.split is self.fold is None and self.names[index] in ("istest", "istrain", "istraining"):
+                meant = ["split"]
             elif self.onset is not None and self.offset is None and self.duration is None:
                 meant = ["offset"] if {"offset", "end", "stop", "duration"} & {*own} else meant
             if meant and _NO_TIME.isdisjoint(own):
                 self._refuse(index, meant[0])
 
+    def _may_be_onset(self, name: str, own: Sequence[str]) -> bool:
+        if name in ("t0", "t1"):
+            return sum(each in self.names for each in ("t0", "t1", "t2", "t3")) == 2
+        return bool({"onset", "start", "begin"} & {*own} or _START_IN_ANOTHER_UNIT.fullmatch(name))
+
     def _refuse(self, index: int, meaning: str) -> None:
         unit = ", with seconds from the recording's start" * (meaning in ("onset", "offset"))
+        unit += ", with train or test in each row" * (meaning == "split")
         raise UserError(
             f"{self.table}: the column {self.table.header[index]!r} looks like {meaning!r}. Rename it to that{unit}, "
             "or to something unlike it to have it ignored."

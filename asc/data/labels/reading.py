@@ -42,8 +42,12 @@ def read_label_file(
         return annotations_in(table, labels, group, names_recordings)
 
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        if tables := sheet_tables(path, read_sheets(path), header_score):
-            return list(map(read, tables))
+        if tables := sheet_tables(path, sheets := read_sheets(path), header_score):
+            files = list(map(read, tables))
+            files = [file for file in files if not file.numbers_classes] or files
+            taken = {file.sheet for file in files}
+            others = [title for title, rows in sheets.items() if rows and title not in taken and len(sheets) > 1]
+            return [replace(file, other_sheets=others) for file in files]
         raise NoLabels(f"{path} has no sheet with the columns path and label. Add a header row, or rename the columns.")
     opening = read_opening(path)
     if "\0" in opening:
