@@ -5,6 +5,7 @@ defaults:
   - optimiser: adamw  # for the networks
   - model: tnmf_as
   - trainer: default
+  - callbacks: none
   - logger: csv
   - _self_
   - experiment: null
@@ -14,6 +15,7 @@ task: classify  # one label a clip
 seed: 0
 calibrate: auto  # correct the probabilities, which takes a second fit; auto does so for data.fold=all
 output_dir: outputs
+checkpoint_seconds: 5  # the least time between two checkpoints, from which a killed job continues
 force: false  # retrain runs that are already finished
 
 hydra:

@@ -36,6 +36,9 @@ def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
         unlabelled = "the test clips have no labels; see submission.txt"
         why = unlabelled if run.split.test else "it trained on everything, so go by the scores of the folds"
         lines.append(f"  Accuracy  not measured: {why}")
+    if run.split.held_out:
+        held_out = f"{len(run.split.held_out)} clips of the training side"
+        lines.append(f"  Held out  {held_out}, for validation: {facts['validation_accuracy']:.1%}")
     asc = Path(sys.executable).with_name("asc")
     # A path whose characters have to be spelled out could not be pasted.
     clips = (_short(each.path) for each in [*run.split.test, *run.split.train])

@@ -66,5 +66,6 @@ def prepare_terminal() -> None:
     for name in ("stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             setattr(sys, name, Output(stream))
-    logging.getLogger("asc").setLevel(logging.INFO)
-    logging.getLogger("asc").addHandler(NOTES)
+    for name in ("asc", "hydra_plugins.hydra_optuna_sweeper"):  # a search logs its best settings
+        logging.getLogger(name).setLevel(logging.INFO)
+        logging.getLogger(name).addHandler(NOTES)

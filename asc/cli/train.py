@@ -17,6 +17,7 @@ from asc.cli.config.build import (
     open_dataset,
     primitives,
     recorded,
+    with_held_out,
     writable_folder,
 )
 from asc.cli.config.given import log_ignored, typed_keys
@@ -33,6 +34,8 @@ KEYS = (
     "optimiser",
     "trainer",
     "logger",
+    "callbacks",
+    "checkpoint_seconds",
     "task",
     "seed",
     "calibrate",
@@ -40,7 +43,8 @@ KEYS = (
     "cache_dir",
     "force",
 )
-OPEN_GROUPS = ("model.", "trainer.")
+OPEN_GROUPS = ("model.", "trainer.", "callbacks.", "optimiser.algorithm", "optimiser.scheduler")
+GRIDS = ("tolerant", "basic")  # the sweepers that read no scores
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +64,11 @@ def main(arguments: list[str]) -> None:
         launch(arguments)
 
 
-def train(config: DictConfig, started: float, own_keys: list[str]) -> None:
-    """One job. `own_keys` are those that the user typed, without an experiment's."""
+def train(config: DictConfig, started: float, own_keys: list[str]) -> float | None:
+    """One job. It returns its validation accuracy, if it has one, and never a test score.
+
+    `own_keys` are those that the user typed, without an experiment's.
+    """
     tune_process()  # a launcher's worker does not pass through `asc`
     hydra = HydraConfig.get()
     sweep = hydra.mode == RunMode.MULTIRUN
@@ -80,7 +87,7 @@ def train(config: DictConfig, started: float, own_keys: list[str]) -> None:
     raise UserError(failure)
 
 
-def _train(config: dict[str, Any], own_keys: list[str], number: int | None, started: float) -> None:
+def _train(config: dict[str, Any], own_keys: list[str], number: int | None, started: float) -> float | None:
     """`number` is the job's place in its sweep, if it is in one."""
     check_keys("", config, KEYS)
     check_range("seed", config["seed"], 0, 2**32 - 1, whole=True)
@@ -99,25 +106,38 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
-    from asc.cli.config.members import build_members
+    from asc.cli.config.lightning import logger_factory
+    from asc.cli.config.members import build_members, needs_validation
     from asc.cli.summary import one_line, summary
     from asc.evaluation.run_folder import keep_as_latest, read_json
     from asc.tasks import CLASSIFY, TASKS
     from asc.training.fitting import ModelSettings
     from asc.training.job import Job
     from asc.training.run import Run
+    from asc.training.trainer.ranks import Ranks, serve
 
     check_choice("task", config["task"], list(TASKS))
     members, trainer, record, ignored = build_members(config, typed_keys(HydraConfig.get().overrides.task))
     log_ignored({key: note for key, note in ignored.items() if key in own_keys})
+    if not split.validation and needs_validation(members, config):
+        split = with_held_out(dataset, data, split)
+    if not split.validation and number is not None and HydraConfig.get().runtime.choices["hydra/sweeper"] not in GRIDS:
+        raise UserError("A search needs a validation score, and never gets a test score. Add data.validation=true.")
     calibrate = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
     record |= {"data": data, "seed": config["seed"], "calibrate": calibrate}
     if config["task"] != CLASSIFY.name:  # stored runs without the key are the same system
         record["task"] = config["task"]
-    settings = ModelSettings(record["model"]["name"], members, TASKS[config["task"]], data["decision_seconds"])
-    job = Job(config["seed"], trainer, cache_dir, number or 0, not_before=started if config["force"] else 0.0)
-    run = Run(record, settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking)
-    folder, trained = run.train()
+    settings = ModelSettings(
+        record["model"]["name"], members, TASKS[config["task"]], data["decision_seconds"], trainer.callbacks()
+    )
+    logger = logger_factory(config["logger"]) if "_target_" in config["logger"] and not tracking else None
+    with Ranks(trainer) as ranks:
+        if not ranks.is_first:
+            serve(trainer.accelerator, trainer.local_size)
+            return None
+        job = Job(config["seed"], trainer, cache_dir, number or 0, started if config["force"] else 0.0, ranks=ranks)
+        run = Run(record, settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
+        folder, trained = run.train()
     if number is not None:
         print(one_line(run, folder, trained), flush=True)
     else:
@@ -125,3 +145,4 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
         print(summary(run, folder, latest, trained), flush=True)
     if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
         log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")
+    return read_json(folder / "run.json").get("validation_accuracy")

@@ -36,6 +36,12 @@ class Split:
     train: Sequence[Recording]
     test: Sequence[Recording]
     aside: Sequence[Recording] = ()  # a fold's test side during validation: neither trained on nor scored
+    validation: Sequence[Recording] = ()  # scored after each epoch; with data.validation=true, it is `test`
+
+    @property
+    def held_out(self) -> Sequence[Recording]:
+        """The validation recordings that are not the test side."""
+        return () if self.validation is self.test else self.validation
 
 
 def check_classes(labels: Iterable[str | None]) -> None:

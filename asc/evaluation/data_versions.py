@@ -50,4 +50,5 @@ def version_facts(facts: dict[str, Any], fold: int | str, validation: bool) -> d
     Without a `data_version`, changed audio or groups show only beside another run of the same split.
     """
     whole = {name: facts[name] for name in ("dataset", "folds", "data_version") if name in facts}
-    return whole | {f"{side} {fold} {validation}": facts[side] for side in ("train", "test") if side in facts}
+    split = f"{fold} {validation} {bool(facts.get('n_held_out'))}"
+    return whole | {f"{side} {split}": facts[side] for side in ("train", "test") if side in facts}

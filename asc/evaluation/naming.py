@@ -108,6 +108,8 @@ def _word(settings: Flat, key: str) -> str:
             return front_end_name(value)
         case "optimiser.name" | "model.solver":
             return str(value)
+    if key.startswith("callbacks.") and key.endswith("._target_"):
+        return key.split(".")[1]
     ambiguous = sum(other.rpartition(".")[2] == key.rpartition(".")[2] for other in settings) > 1
     return _in_full(settings, key) if ambiguous else _short(settings, key)
 

@@ -11,6 +11,7 @@ import numpy as np
 from asc.errors import UserError
 from asc.evaluation.averages import average_scores
 from asc.evaluation.bootstrap import Bootstrap
+from asc.evaluation.curves import mean_curves
 from asc.evaluation.fusion import with_fusions
 from asc.evaluation.page import render_page
 from asc.evaluation.stored import Result, StoredRun
@@ -93,6 +94,7 @@ def _facts(system: System) -> dict[str, Any]:
         "members": system.members,
         "settings": None if system.members else system.settings,
         "training_seconds": None if system.members else float(np.mean(spent)),
+        "curves": [] if system.members else mean_curves(system.runs),
         "runs": [run.folder.name for run in system.runs],
     }
 

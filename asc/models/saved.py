@@ -1,6 +1,5 @@
 """A model's file, which holds tensors and primitives only."""
 
-import io
 import pickle
 import zipfile
 from pathlib import Path
@@ -82,18 +81,20 @@ def classifier_of_kind(kind: str) -> type[Classifier]:
 
 
 def save_tensors(value: object, path: Path) -> None:
-    torch.save(value, content := io.BytesIO())  # torch would turn a full disk's OSError into an internal error
-    with atomic(path) as partial:
-        partial.write_bytes(content.getvalue())
+    with atomic(path) as partial, partial.open("wb") as stream:
+        try:
+            torch.save(value, stream)
+        except RuntimeError as error:  # torch turns a full disk's OSError into an internal error
+            raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
 
 
-def load_tensors(path: Path) -> Any:
+def load_tensors(path: Path, mapped: bool = False) -> Any:
     """Read tensors and primitives only, after checking the sums that torch writes but does not verify."""
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip() is not None:
                 raise zipfile.BadZipFile
-        return torch.load(path, map_location="cpu", weights_only=True)
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except pickle.UnpicklingError as error:
         raise UserError(f"{path} holds pickled objects, which asc never loads. Use a file that asc saved.") from error
     except (zipfile.BadZipFile, RuntimeError, EOFError) as error:

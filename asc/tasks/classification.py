@@ -1,7 +1,7 @@
 """One label a clip."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -56,10 +56,10 @@ class Classification:
             count, seconds = count + scores.shape[0] * scores.shape[1], seconds + length
         return [Decision(0.0, seconds, int(total.argmax()), log_softmax(total / count))]
 
-    def metrics(self, n_classes: int) -> dict[str, "Metric"]:
+    def metrics(self, n_classes: int, **options: Any) -> dict[str, "Metric"]:
         from torchmetrics.classification import MulticlassAccuracy  # slow to import
 
-        return {"accuracy": MulticlassAccuracy(n_classes, average="micro")}
+        return {"accuracy": MulticlassAccuracy(n_classes, average="micro", **options)}
 
 
 def _decide_blocks(windows: Iterable[Window], slice_seconds: float, block_seconds: float, vote: bool) -> list[Decision]:

@@ -1,7 +1,7 @@
 """What every task answers for."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -45,5 +45,5 @@ class Task(Protocol):
     ) -> list[Decision]:
         """From one recording's (channels, slices, classes) scores to its decision, or to one for each block."""
 
-    def metrics(self, n_classes: int) -> dict[str, "Metric"]:
-        """For the validation loop. Each is updated with the decisions' predicted classes and their targets."""
+    def metrics(self, n_classes: int, **options: Any) -> dict[str, "Metric"]:
+        """For the validation loop. Each gets the `options`, then the predicted classes and their targets."""

@@ -26,7 +26,10 @@ def build_workspace(entity: str, project: str) -> workspaces.Workspace:
             ),
         ],
         "Final table": [panels.WeavePanelSummaryTable(table_name=name) for name in ("results", "results_per_class")],
-        "Training": [panels.LinePlot(title="Loss of each stage", x="epoch", metric_regex=".*/loss", **by_system)],
+        "Training": [
+            panels.LinePlot(title="Loss of each stage", x="epoch", metric_regex=".*/(val_)?loss", **by_system),
+            panels.LinePlot(title="Validation accuracy", x="epoch", metric_regex=".*/val_accuracy", **by_system),
+        ],
         "Errors": [
             panels.MediaBrowser(title="Confusion matrix", media_keys=["confusion"]),
             *(panels.WeavePanelSummaryTable(table_name=name) for name in ("per_class", "misclassified")),

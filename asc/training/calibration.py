@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def calibrated(model: Model, settings: ModelSettings, split: Split, job: Job) -> Model:
     """Fit the temperature on a held-out fifth of the training data, with a second model that has not seen it."""
     try:
-        inner = validation_split(split.train)
+        inner = replace(validation_split(split.train), validation=list(split.validation))
     except UserError:
         log.warning("The probabilities are not calibrated: there are too few groups to hold any out.")
         return model

@@ -30,12 +30,13 @@ class SliceDataModule(LightningDataModule):
     """CQT, FBank or any other front end's slices, from the feature store. `setup` fills the attributes below.
 
     Args:
-        split: The recordings to train on and to test on.
+        split: The recordings to train, validate and test on.
         classes: Their order gives the class numbers.
         extractor: The front end.
         cache_dir: Holds the store.
         device: Where the slices, labels and weights stay. On the CPU, large slices are memory-mapped.
         task: Gives the labels and the weights.
+        decision_seconds: Score blocks of this length, instead of whole recordings.
 
     Example:
         data = SliceDataModule(dataset.split(1), dataset.classes, Extractor(CQT()), Path("cache"))
@@ -44,6 +45,7 @@ class SliceDataModule(LightningDataModule):
 
     train: Slices
     test: Slices
+    validation: Slices
     labels: Tensor  # (training slices,) the task's targets
     weights: Tensor  # (training slices,) with a mean of 1
     contents: list[str]  # the digests of the training files, then of the test files
@@ -57,6 +59,7 @@ class SliceDataModule(LightningDataModule):
         cache_dir: Path,
         device: torch.device = CPU,
         task: Task = CLASSIFY,
+        decision_seconds: float | None = None,
     ) -> None:
         super().__init__()
         if len(trained := {recording.label for recording in split.train}) < 2:
@@ -66,15 +69,20 @@ class SliceDataModule(LightningDataModule):
             )
         self.split, self.classes, self.extractor, self.cache_dir = split, classes, extractor, cache_dir
         self.device, self.task, self.batch_size, self.context = device, task, 256, 0
+        self.decision_seconds = decision_seconds
 
     def setup(self, stage: str = "fit") -> None:
         if hasattr(self, "train"):
             return
         recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
-        slices, origins = FeatureStore(self.extractor, self.cache_dir, self.device).load(recordings, self.split.aside)
-        self.contents = [origin.content for origin in origins]
-        self.trained_on = frozenset(each for origin in origins[:n_train] for each in (origin.content, *origin.sounds))
+        held_out = self.split.held_out
+        store = FeatureStore(self.extractor, self.cache_dir, self.device)
+        slices, origins = store.load([*recordings, *held_out], self.split.aside)
+        self.contents = [origin.content for origin in origins[: len(recordings)]]
+        seen = origins[:n_train] + origins[len(recordings) :]  # callbacks choose the model by the held-out ones
+        self.trained_on = frozenset(each for origin in seen for each in (origin.content, *origin.sounds))
         self.train, self.test = slices.between(0, n_train), slices.between(n_train, len(recordings))
+        self.validation = slices.between(len(recordings), len(origins)) if held_out else self.test
         targets, counts = self.task.targets(self.split.train, self.classes), self.train.counts
         self.labels = targets.repeat_interleave(counts, dim=0).to(self.device)
         self.weights = self.task.weights(targets, counts).repeat_interleave(counts).to(self.device)
@@ -117,9 +125,16 @@ class SliceDataModule(LightningDataModule):
     def train_dataloader(self) -> "Batches":
         return Batches(self)
 
+    def val_dataloader(self) -> "ValidationBatches":
+        return ValidationBatches(self)
+
+    @property
+    def rank_and_size(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
 
 class Batches:
-    """An epoch, in batches that differ in size by one row at most."""
+    """An epoch, in batches that differ in size by one row at most. Ranks share each batch."""
 
     def __init__(self, data: SliceDataModule) -> None:
         self.data = data
@@ -128,6 +143,43 @@ class Batches:
         return -(-len(self.data.train) // self.data.batch_size)
 
     def __iter__(self) -> Iterator[Batch]:
-        data = self.data
-        for positions in data.draw(len(data.train)).tensor_split(len(self)):
+        data, (rank, n_ranks) = self.data, self.data.rank_and_size
+        order = data.draw(len(data.train))
+        if n_ranks > 1:
+            if len(order) // len(self) < n_ranks:
+                raise UserError(f"A batch has fewer rows than the {n_ranks} ranks that share it. Use fewer devices.")
+            torch.distributed.broadcast(order, 0)
+        for batch in order.tensor_split(len(self)):
+            positions = batch if n_ranks == 1 else batch[rank::n_ranks]
             yield Batch(data.train.rows(positions, data.context), data.labels.index_select(0, positions), positions)
+
+
+class ValidationBatch:
+    """Whole recordings: their `slices`, and the `targets` of each. `rows` and `labels` are as in training."""
+
+    def __init__(self, data: SliceDataModule, start: int, stop: int) -> None:
+        self.data, self.slices = data, data.validation.between(start, stop)
+        self.targets = data.task.targets(data.split.validation[start:stop], data.classes)
+
+    @property
+    def rows(self) -> Tensor:
+        return self.slices.rows(torch.arange(len(self.slices)), self.data.context)
+
+    @property
+    def labels(self) -> Tensor:
+        return self.targets.repeat_interleave(self.slices.counts, dim=0).to(self.slices.values.device)
+
+
+class ValidationBatches:
+    """Ranks share each batch, so each recording is scored once."""
+
+    def __init__(self, data: SliceDataModule) -> None:
+        self.data, self.ranges = data, data.validation.batches() if data.split.validation else []
+
+    def __len__(self) -> int:
+        return len(self.ranges)
+
+    def __iter__(self) -> Iterator[ValidationBatch]:
+        rank, n_ranks = self.data.rank_and_size
+        for each in self.ranges:
+            yield ValidationBatch(self.data, *(each.start + len(each) * edge // n_ranks for edge in (rank, rank + 1)))

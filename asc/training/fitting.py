@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import torch
+from lightning import Callback
 
 from asc.code_version import code_digest
 from asc.data.recording import Recording, Split
@@ -48,17 +49,20 @@ class ModelSettings:
     members: Sequence[MemberSettings]
     task: Task
     decision_seconds: float | None
+    callbacks: Sequence[Callback] = ()  # only for their source code
 
     @cached_property
     def source(self) -> str:
         """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
         parts = [part for member in self.members for part in (member.recipe, member.extractor.front_end)]
-        return code_digest(DECIDING_CODE, {Path(inspect.getfile(type(part))) for part in parts})
+        return code_digest(DECIDING_CODE, {Path(inspect.getfile(type(part))) for part in [*parts, *self.callbacks]})
 
     def load_data(self, split: Split, classes: list[str], job: Job) -> list[SliceDataModule]:
         """Each member's. Those with equal front ends share one."""
         modules = {
-            extractor: SliceDataModule(split, classes, extractor, job.cache_dir, job.device, self.task)
+            extractor: SliceDataModule(
+                split, classes, extractor, job.cache_dir, job.device, self.task, self.decision_seconds
+            )
             for extractor in dict.fromkeys(member.extractor for member in self.members)
         }
         for module in modules.values():
@@ -72,6 +76,10 @@ class ModelSettings:
         self, model: Model, data: Sequence[SliceDataModule]
     ) -> tuple[Predictions, list[Recording], list[Predictions]]:
         return predict_recordings(model, [each.test for each in data], data[0].split.test, self.decision_seconds)
+
+    def validation_accuracy(self, model: Model, data: Sequence[SliceDataModule]) -> float:
+        slices, recordings = [each.validation for each in data], data[0].split.validation
+        return float(predict_recordings(model, slices, recordings, self.decision_seconds)[0].correct.mean())
 
     def _fit(self, settings: MemberSettings, data: SliceDataModule, job: Job) -> Member:
         fingerprint = digest(data.fingerprints[0], self.source, data.classes, settings.extractor.describe())

@@ -2,8 +2,9 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from asc.files import digest
 from asc.models.saved import load_tensors, save_tensors
 from asc.training.datamodule import SliceDataModule
 from asc.training.trainer.devices import choose_device
+from asc.training.trainer.ranks import Ranks
 from asc.training.trainer.settings import TrainerSettings
 from asc.training.trainer.stage import Stage
 
@@ -46,13 +48,16 @@ class Job:
     fingerprint: str = ""  # of the training slices and of the source code
     prefix: str = ""  # before the names of the stages of a fusion's member
     given: frozenset[str] = frozenset()  # the keys that the user set
+    checkpoints: Path | None = None  # their folder
+    ranks: Ranks | None = None
+    fits: Counter[str] = field(default_factory=Counter)  # by stage
     loggers: list[Logger] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
     @property
     def device(self) -> torch.device:
         """Where its slices and models are."""
-        return choose_device(self.trainer.accelerator, self.number)
+        return choose_device(self.trainer.accelerator, self.number if self.trainer.world_size == 1 else 0)
 
     def cannot_obey(self, key: str, why: str) -> None:
         """Say that a setting is not met, if the user gave it. A default may adapt to the data in silence."""
@@ -84,8 +89,12 @@ class Job:
 
     def fit(self, name: str, module: LightningModule, data: SliceDataModule, epochs: int) -> None:
         """Train a module in a Trainer of its own, inside a stage. Its curves are logged under `name`."""
-        trainer = Stage(self.prefix + name, module, data, epochs, self.trainer).fit(self.loggers)
-        if trainer.global_step < (self.trainer.min_steps or 0):
-            self.cannot_obey("trainer.min_steps", f"another limit ended the training after {trainer.global_step} steps")
-        if trainer.precision == "bf16-mixed" != self.trainer.precision:
+        self.fits[name := self.prefix + name] += 1
+        checkpoint = self.checkpoints and self.checkpoints / f"{digest(name, self.fits[name])}.ckpt"
+        stage = Stage(name, module, data, epochs, self.trainer, self.seed, checkpoint)
+        with self.ranks.sharing(stage) if self.ranks and stage.is_shared else nullcontext():
+            steps = stage.fit(self.loggers)
+        if steps < (self.trainer.min_steps or 0):
+            self.cannot_obey("trainer.min_steps", f"another limit ended the training after {steps} steps")
+        if self.trainer.precision == "16-mixed" and self.device.type == "cpu":
             self.cannot_obey("trainer.precision", "on a CPU, Lightning takes bf16-mixed for 16-mixed")

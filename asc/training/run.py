@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import yaml
 from filelock import FileLock
-from lightning.pytorch.loggers import CSVLogger, WandbLogger
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
@@ -75,6 +75,7 @@ class Run:
     job: Job
     output_dir: Path
     tracking: Tracking | None = None
+    logger: Callable[[Path], Logger] | None = None  # the user's own, given the folder of the curves
 
     @_flushing_denormals()
     @_naming_a_full_gpu()
@@ -107,6 +108,7 @@ class Run:
             "folds": list(self.dataset.folds),
             "synthetic": self.dataset.synthetic,
             "n_train": len(self.split.train),
+            "n_held_out": len(self.split.held_out),
             "stereo_files": data.has_stereo,
             "dataset": digest([(recording.id, recording.label) for recording in self.dataset.recordings]),
             "data_version": data_version(self.dataset, self.split, dict(zip(paths, data.contents, strict=True))),
@@ -130,6 +132,10 @@ class Run:
         watched = draft if run_folder.is_finished(folder) else folder  # a new run's curves can be followed
         shutil.rmtree(watched / "curves", ignore_errors=True)
         job.loggers.append(CSVLogger(watched, name=None, version="curves"))
+        job.loggers += [self.logger(watched / "curves")] if self.logger else []
+        job.checkpoints = folder / ".checkpoints"
+        if job.not_before:
+            shutil.rmtree(job.checkpoints, ignore_errors=True)
         with ExitStack() as stack:
             if self.tracking:
                 from asc.tracking.training import log_results, open_run  # wandb is slow to import
@@ -142,10 +148,15 @@ class Run:
             save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
                 metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None
+                if self.split.held_out:
+                    facts["validation_accuracy"] = self.settings.validation_accuracy(model, data)
+                elif self.split.validation and metrics:
+                    facts["validation_accuracy"] = metrics["accuracy"]
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
             run_folder.finish(draft, {**facts, "seconds": seconds, "finished": time.time()}, metrics)
             _move_in(draft, folder)
+            shutil.rmtree(job.checkpoints, ignore_errors=True)
             if self.tracking:
                 log_results(tracked, self.tracking, folder, model.members[0], self.split.test, metrics)
 

@@ -1,16 +1,18 @@
 """Trains a network by gradient descent."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import torch
-from lightning import LightningModule
 from torch import Tensor, nn
 
 from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
+from asc.training.schedules import Scheduler, made, scheduled
+from asc.training.validation import ValidatedModule
 
 HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
@@ -24,6 +26,8 @@ class Optimiser(Settings):
         mixup: Blend each example and its label with another's, in shares drawn from Beta(mixup, mixup).
         least_steps: Small datasets get more epochs, until there are this many steps.
         most_steps: Large ones get fewer, down to one, to stay near this many.
+        algorithm: Makes a torch optimiser from the parameters, in place of the named one.
+        scheduler: Replaces the named one's schedule.
 
     Example:
         Optimiser("adamw", rate=0.001, epochs=10, batch_size=256)
@@ -40,6 +44,8 @@ class Optimiser(Settings):
     mixup: Annotated[float, between(0, 100)] = 0.0
     least_steps: Annotated[int, whole(0, 100_000)] = 0
     most_steps: Annotated[int | None, optional(whole(1, 10**9))] = None
+    algorithm: partial[torch.optim.Optimizer] | None = None
+    scheduler: Scheduler | None = None
 
     def epochs_of(self, batches: int) -> int:
         epochs = max(self.epochs, -(-self.least_steps // batches))
@@ -52,7 +58,7 @@ def step_scores(task: Task, scores: Tensor, labels: Tensor) -> dict[str, Tensor]
     return {"loss": task.losses(log_probabilities, labels).mean(), "accuracy": task.accuracy(log_probabilities, labels)}
 
 
-class Supervised(LightningModule):
+class Supervised(ValidatedModule):
     """Lowers the task's loss of a network. Override `inputs` to augment, or `scores` for another loss.
 
     Args:
@@ -108,8 +114,14 @@ class Supervised(LightningModule):
             return self.scores(batch)
 
     def configure_optimizers(self) -> Any:
+        default = _warm_up_and_decay if self.optimiser.name == "adamw" else None
+        return scheduled(self._algorithm(), self.trainer, self.optimiser.scheduler, default)
+
+    def _algorithm(self) -> torch.optim.Optimizer:
         settings = self.optimiser
         parameters = [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+        if settings.algorithm:
+            return made(settings.algorithm, parameters, lr=settings.rate)
         common: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.weight_decay}
         # In mixed precision Lightning refuses to clip the gradients of a fused optimiser.
         fused = self.trainer.precision == "32-true" or not self.trainer.gradient_clip_val
@@ -119,9 +131,8 @@ class Supervised(LightningModule):
             return torch.optim.SGD(parameters, momentum=settings.momentum, fused=fused, **common)
         if settings.name == "adam":
             return torch.optim.Adam(parameters, betas=(settings.momentum, 0.999), fused=fused, **common)
-        adamw = torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), fused=fused, **common)
-        total = self.trainer.estimated_stepping_batches
-        ramp = torch.optim.lr_scheduler.LambdaLR(
-            adamw, lambda done: min(10 * (done + 1), (total - done) / 0.9, total) / total
-        )
-        return [adamw], [{"scheduler": ramp, "interval": "step"}]
+        return torch.optim.AdamW(parameters, betas=(settings.momentum, 0.99), fused=fused, **common)
+
+
+def _warm_up_and_decay(done: int, total: float) -> float:
+    return min(10 * (done + 1), (total - done) / 0.9, total) / total

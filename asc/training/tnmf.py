@@ -1,10 +1,10 @@
 """NMF with logistic regression, and its task-driven forms TNMF and TNMF-AS (Algorithm 1 of Bisot et al.)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import torch
-from lightning import LightningModule
 from torch import Tensor
 
 from asc.features.front_end import FrontEnd
@@ -16,8 +16,10 @@ from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.dictionary import DictionaryRecipe, ProjectsAtoms
 from asc.training.job import Job
 from asc.training.recipe import Unused
+from asc.training.schedules import Scheduler, made, scheduled
 from asc.training.supervised import step_scores
 from asc.training.trainer.settings import TrainerSettings
+from asc.training.validation import ValidatedModule
 
 PAPERS_LEAST_COMPONENTS = 256
 
@@ -54,6 +56,8 @@ class TNMFRecipe(NMFRecipe):
     epochs: Count
     batch_size: Count
     scale_rate: Flag = True  # by K / 256, in a dictionary smaller than the paper's
+    algorithm: partial[torch.optim.Optimizer] | None = None  # for the dictionary, in place of SGD
+    scheduler: Scheduler | None = None
 
     def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
         yield from super().unused_keys(front_end, trainer)
@@ -67,7 +71,7 @@ class TNMFRecipe(NMFRecipe):
             job.fit("tnmf", TNMFModule(model, self, data), data.batched(self.batch_size), self.epochs)
 
 
-class LogisticNMFModule(LightningModule):
+class LogisticNMFModule(ValidatedModule):
     """Fits the classifier on the activations of all slices. The dictionary stays, and batches only measure the fit."""
 
     network: NMFClassifier
@@ -75,7 +79,7 @@ class LogisticNMFModule(LightningModule):
     def __init__(self, model: NMFClassifier, recipe: NMFRecipe, data: SliceDataModule) -> None:
         super().__init__()
         self.network, self.recipe, self.data = model, recipe, data
-        model.output.requires_grad_(False)
+        model.requires_grad_(False)
         self.automatic_optimization = False
         self.activations = data.new_matrix(recipe.n_components)
 
@@ -115,25 +119,45 @@ class TNMFModule(LogisticNMFModule, ProjectsAtoms):
 
     def __init__(self, model: NMFClassifier, recipe: TNMFRecipe, data: SliceDataModule) -> None:
         super().__init__(model, recipe, data)
+        model.nmf.requires_grad_(True)
         self.automatic_optimization = True
 
     def configure_optimizers(self) -> Any:
         scale = min(1, self.recipe.n_components / PAPERS_LEAST_COMPONENTS) if self.recipe.scale_rate else 1
-        optimiser = torch.optim.SGD([self.network.nmf.dictionary], self.recipe.rate * scale)
-        tenth = self.trainer.estimated_stepping_batches / 10
-        decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: min(1, tenth / (done + 1)))
-        return [optimiser], [{"scheduler": decay, "interval": "step"}]
+        algorithm = self.recipe.algorithm or partial(torch.optim.SGD)
+        optimiser = made(algorithm, [self.network.nmf.dictionary], lr=self.recipe.rate * scale)
+        return scheduled(
+            optimiser, self.trainer, self.recipe.scheduler, lambda done, total: min(1, total / 10 / (done + 1))
+        )
 
     def on_train_epoch_start(self) -> None:
-        self.fit_classifier(self.recipe.later_iterations if self.current_epoch else self.recipe.iterations)
+        if self.global_rank == 0:
+            self.fit_classifier(self.recipe.later_iterations if self.current_epoch else self.recipe.iterations)
+        if self.trainer.world_size > 1:
+            for fitted in (*self.network.output.parameters(), *self.network.normaliser.buffers()):
+                torch.distributed.broadcast(fitted.data, 0)
         self.network.normaliser.momentum = 1 / self.trainer.num_training_batches if self.recipe.scaling else 0
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
-        guess = self.activations.index_select(0, batch.positions)
+        guess = self.activations.index_select(0, batch.positions) if self.keeps_guesses else None
         activations = self.network.nmf(self.network.scaler(batch.rows), guess)
-        self.activations.index_copy_(0, batch.positions, activations.detach())
-        self.rows_in_batch = len(guess)
+        if self.keeps_guesses:
+            self.activations.index_copy_(0, batch.positions, activations.detach())
+        self.rows_in_batch = len(activations) * self.trainer.world_size  # DDP averages over the ranks
         return self.scores(batch, activations)
+
+    @property
+    def keeps_guesses(self) -> bool:
+        """The exact solver starts from each slice's last activations, and its rounding depends on them."""
+        return self.recipe.solver == "exact" and self.global_rank == 0
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.keeps_guesses:
+            checkpoint["activations"] = self.activations
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.keeps_guesses:
+            self.activations.copy_(checkpoint["activations"])
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         """The curves show the mean loss, but the paper's rates are for its sum."""

@@ -81,7 +81,7 @@ def test_a_preset_keeps_its_least_steps_until_the_user_gives_epochs(train, root)
 )
 def test_only_the_default_rate_is_scaled_for_a_small_dictionary(train, root, monkeypatch, arguments, rate):
     seen, usual = [], torch.optim.SGD.__init__
-    monkeypatch.setattr(torch.optim.SGD, "__init__", lambda *given: seen.append(given[2]) or usual(*given))
+    monkeypatch.setattr(torch.optim.SGD, "__init__", lambda *given, lr: seen.append(lr) or usual(*given, lr))
     train(root, "model.n_components=8", "features=mel", *arguments.split())
     assert seen == [pytest.approx(rate)]
 

@@ -200,7 +200,7 @@ def test_a_comma_in_a_path_gets_the_quoting_that_works(train, tones, tmp_path):
         ("data.channels=quad", "mono, stereo"),
         ("data.frame_seconds=0.02", "only .npy"),
         ("data.fold=1,2", "add -m"),
-        ("trainer.devices=2", "hydra/launcher=joblib"),
+        ("trainer.devices=0", "from 1 to 256"),
         ("trainer.max_epoch=2", "max_epochs"),
         ("experiment=table9", "table1"),
     ],

@@ -33,7 +33,7 @@ def test_adam_takes_the_textbooks_steps():
     layer = torch.nn.Linear(1, 1, bias=False)
     module = Supervised(layer, Optimiser("adam", 0.1, 1, 1))
     module.trainer = SimpleNamespace(precision="32-true", gradient_clip_val=None)
-    adam, expected, mean, square = module.configure_optimizers(), layer.weight.item(), 0, 0
+    adam, expected, mean, square = module.configure_optimizers()["optimizer"], layer.weight.item(), 0, 0
     for step, gradient in enumerate([9.0, *[-0.5] * 40], start=1):
         layer.weight.grad = torch.tensor([[gradient]])
         adam.step()

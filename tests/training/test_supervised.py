@@ -31,8 +31,7 @@ def test_epochs_keep_the_steps_within_bounds(batches, epochs):
 def test_only_sgd_in_float16_gives_up_the_fused_kernel(name, precision, fused):
     module = Supervised(torch.nn.Linear(4, 4), Optimiser(name, 0.1, 1, 50))
     module.trainer = SimpleNamespace(precision=precision, gradient_clip_val=None, estimated_stepping_batches=10)
-    made = module.configure_optimizers()
-    assert (made if name == "sgd" else made[0][0]).defaults["fused"] == fused
+    assert module.configure_optimizers()["optimizer"].defaults["fused"] == fused
 
 
 def test_the_trainers_precision_reaches_a_network_under_sgd():

@@ -66,8 +66,10 @@ def build(group: str, node: dict[str, Any], ours: Collection[str] = (), **known:
 
 
 def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
+    """W&B's settings, if that is the logger."""
     if "_target_" not in logger:
         check_keys("logger.", logger, ["name"])
+    if logger.get("_target_") != f"{Tracking.__module__}.{Tracking.__name__}":
         return None
     return build("logger", {**logger, "group": logger["group"] or group}, ["name"])
 
@@ -102,10 +104,15 @@ def choose_split(dataset: Dataset, data: dict[str, Any]) -> Split:
     check_decision_seconds(data)
     if not data["validation"]:
         return dataset.split(data["fold"])
-    if own := dataset.own_validation_split(data["fold"]):
-        return own
-    fold = dataset.split(data["fold"])
-    return replace(validation_split(fold.train), aside=fold.test)
+    if not (split := dataset.own_validation_split(data["fold"])):
+        fold = dataset.split(data["fold"])
+        split = replace(validation_split(fold.train), aside=fold.test)
+    return replace(split, validation=split.test)
+
+
+def with_held_out(dataset: Dataset, data: dict[str, Any], split: Split) -> Split:
+    """For callbacks that watch validation: a fifth of the training side is held out, and the test side stays."""
+    return replace(choose_split(dataset, {**data, "validation": True}), test=split.test, aside=())
 
 
 def writable_folder(config: dict[str, Any], key: str) -> Path:

@@ -11,7 +11,18 @@ from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra, swept_over
 from asc.errors import UserError
 from asc.evaluation.naming import as_typed
 
-SWEPT = ("model", "features", "optimiser", "trainer", "seed", "calibrate", "data.fold", "data.channels", "hydra")
+SWEPT = (
+    "model",
+    "features",
+    "optimiser",
+    "trainer",
+    "callbacks",
+    "seed",
+    "calibrate",
+    "data.fold",
+    "data.channels",
+    "hydra",
+)
 
 Overrides = dict[str, Any]  # keys and values, as in Hydra's `hydra.sweeper.params`
 

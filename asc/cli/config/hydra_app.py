@@ -24,7 +24,7 @@ PACKAGE = Path(__file__).parents[2]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 SWEEP_FLAGS = ("-m", "--multirun")
 MAY_BE_NULL = ("fuse", "fuse_seeds")  # of the keys outside a group
-MAY_BE_REMOVED = re.compile(r"model\.members\.\w+|hydra\W.+")
+MAY_BE_REMOVED = re.compile(r"(model\.members|callbacks)\.\w+|hydra\W.+")
 
 
 def key_of(argument: str) -> str:

@@ -10,9 +10,11 @@ import yaml
 from asc.cli.config.build import build, check_keys, parameters_of
 from asc.cli.config.given import THE_KEYS, ends_by_steps, keys_in_own_files, obeying_optimiser, restore_defaults
 from asc.cli.config.hydra_app import CONF
+from asc.cli.config.lightning import CallbackFactory, with_optimisers
 from asc.cli.config.unused import unused_keys
 from asc.errors import UserError
 from asc.features.extractor import Extractor
+from asc.training.callbacks import watches_validation
 from asc.training.fitting import MemberSettings
 from asc.training.trainer.settings import TrainerSettings
 
@@ -31,9 +33,21 @@ def build_members(
         restore_defaults(config, idle)
         members, settings, _ = _build(config, given - idle.keys())
     by_steps = ends_by_steps(config["trainer"], given - idle.keys() - absent.keys())
-    trainer = TrainerSettings.of(config["trainer"], ends_by_steps=by_steps)
+    callbacks = CallbackFactory(config["callbacks"])
+    trainer = TrainerSettings.of(
+        config["trainer"], ends_by_steps=by_steps, callbacks=callbacks, checkpoint_seconds=config["checkpoint_seconds"]
+    )
+    if config["callbacks"]:
+        settings["callbacks"] = config["callbacks"]
     settings["trainer"] = config["trainer"] | ({"max_epochs": -1} if by_steps else {})
     return members, trainer, settings, {key: why for key in typed if (why := (idle | absent).get(key))}
+
+
+def needs_validation(members: list[MemberSettings], config: dict[str, Any]) -> bool:
+    """Whether a callback or a scheduler watches it."""
+    schedulers = [getattr(getattr(each.recipe, "optimiser", each.recipe), "scheduler", None) for each in members]
+    by_scheduler = any(getattr(each, "watches_validation", False) for each in schedulers)
+    return by_scheduler or any(map(watches_validation, CallbackFactory(config["callbacks"])()))
 
 
 def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings], dict[str, Any], dict[str, str]]:
@@ -61,7 +75,7 @@ def _without_effect(members: list[MemberSettings], config: dict[str, Any], given
     notes, used = {}, set()
     trainer = TrainerSettings.of(config["trainer"], ends_by_steps=ends_by_steps(config["trainer"], given))
     for member in members:
-        reasons = unused_keys(member, trainer)
+        reasons = unused_keys(member, trainer, config["data"]["validation"] or needs_validation(members, config))
         for key, full_key in _keys_of_member(member.name, config["model"], given).items():
             if key in reasons:
                 notes[full_key] = f"There is no use for {THE_KEYS}, as {reasons[key]}: ignored."
@@ -109,10 +123,10 @@ def _member(
     parameters, optimiser = parameters_of(config["model"]), None
     if "optimiser" in parameters:
         settings["optimiser"] = obeying_optimiser(config["optimiser"], given)
-        optimiser = build("optimiser", settings["optimiser"])
+        optimiser = build("optimiser", with_optimisers("optimiser", settings["optimiser"]))
     if "scale_rate" in parameters and "model.rate" in given:
         settings["model"] = {**settings["model"], "scale_rate": settings["model"].get("scale_rate", False)}
-    recipe = build("model", settings["model"], ["name"], optimiser=optimiser)
+    recipe = build("model", with_optimisers("model", settings["model"]), ["name"], optimiser=optimiser)
     if settings["model"].get("vote") is False:  # stored runs without the key are the same system
         settings["model"] = {key: value for key, value in settings["model"].items() if key != "vote"}
     extractor = Extractor(build("features", config["features"]), data["channels"], data["frame_seconds"])
@@ -127,4 +141,5 @@ def _foreign_keys(model: dict[str, Any]) -> set[str]:
 
 @cache
 def _keys_of_all_models() -> set[str]:
-    return {key for path in (CONF / "model").glob("*.yaml") for key in yaml.safe_load(path.read_bytes())}
+    in_files = {key for path in (CONF / "model").glob("*.yaml") for key in yaml.safe_load(path.read_bytes())}
+    return in_files | {"algorithm", "scheduler", "scale_rate"}

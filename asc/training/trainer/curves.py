@@ -1,31 +1,34 @@
 """A stage's progress bar and its curves."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.loggers import Logger
 from tqdm import tqdm
 
 from asc.errors import UserError
 
 
 class Curves(Callback):
-    """Averages what `training_step` returns over each epoch, and logs it as `<stage>/<key>`.
+    """Logs a row an epoch, as `<stage>/<key>`: the means of what `training_step` returns, and the validation's values.
 
     This is far cheaper than calling `self.log` on each of these models' very short steps.
     """
 
-    def __init__(self, stage: str, bar: bool = True) -> None:
-        self.stage = stage
-        self.disable = None if bar else True  # with None, tqdm draws only on a terminal
-        self.rows: list[dict[str, float]] = []
+    def __init__(self, stage: str, bar: bool, monitored: bool) -> None:
+        self.stage, self.has_bar, self.monitored = stage, bar, monitored
+        self.rows: list[tuple[dict[str, float], int]] = []  # each with its step
         self.outputs: list[dict[str, torch.Tensor]] = []
+        self.validation: dict[str, float] = {}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.bar = tqdm(
-            desc=self.stage, total=trainer.estimated_stepping_batches, leave=False, unit="step", disable=self.disable
-        )
+        self.write(trainer.loggers, self.rows)  # those from a checkpoint
+        total, done = trainer.estimated_stepping_batches, trainer.global_step
+        disable = None if self.has_bar and trainer.is_global_zero else True  # with None, only a terminal gets it
+        self.bar = tqdm(desc=self.stage, total=total, initial=done, leave=False, unit="step", disable=disable)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
@@ -33,16 +36,36 @@ class Curves(Callback):
         self.outputs.append(outputs)
         self.bar.update()
 
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.sanity_checking:
+            self.validation = {key: each.item() for key, each in trainer.callback_metrics.items() if "val" in key}
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        means = {key: torch.stack([step[key] for step in self.outputs]).mean().item() for key in self.outputs[0]}
-        self.outputs.clear()
+        means = {
+            key: trainer.strategy.reduce(torch.stack([step[key] for step in self.outputs]).mean()).item()
+            for key in self.outputs[0]
+        }
         if not math.isfinite(means["loss"]):
             raise UserError(f"The {self.stage} stage diverged: its loss is {means['loss']}. Lower its rate.")
-        self.bar.set_postfix(means, refresh=False)
-        curves = {f"{self.stage}/{key}": value for key, value in means.items()}
-        self.rows.append(curves)
-        for logger in trainer.loggers:
-            logger.log_metrics({**curves, "epoch": trainer.current_epoch + 1}, trainer.global_step)
+        if self.monitored or any(each.reduce_on_plateau for each in trainer.lr_scheduler_configs):
+            pl_module.log_dict({f"train_{key}": value for key, value in means.items()}, logger=False)
+        values, self.outputs, self.validation = means | self.validation, [], {}
+        self.bar.set_postfix(values, refresh=False)
+        row = {f"{self.stage}/{key}": value for key, value in values.items()}
+        self.rows.append(({**row, "epoch": trainer.current_epoch + 1}, trainer.global_step))
+        self.write(trainer.loggers, self.rows[-1:])
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self.rows}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.rows = state_dict["rows"]
+
+    @staticmethod
+    def write(loggers: Sequence[Logger], rows: Sequence[tuple[dict[str, float], int]]) -> None:
+        for row, step in rows:
+            for logger in loggers:
+                logger.log_metrics(row, step)

@@ -1,16 +1,16 @@
 """The `trainer` keys."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from inspect import signature
 from typing import Annotated, Any
 
-from lightning import Trainer
+from lightning import Callback, Trainer
 
-from asc.errors import UserError, check_choice, check_range
+from asc.errors import check_choice, check_range
 from asc.settings import Settings, one_of, optional, whole
 
-RESERVED = ("logger", "callbacks", "plugins", "strategy")
+RESERVED = ("logger", "callbacks", "plugins")
 PRECISIONS = (32, "32-true", "bf16-mixed", "16-mixed")  # the others would convert the weights, which stages share
 
 
@@ -21,21 +21,32 @@ class TrainerSettings(Settings):
     key_prefix = "trainer."
 
     accelerator: Annotated[str, one_of("cpu", "auto", "gpu", "cuda")] = "cpu"
-    devices: int | str = 1
-    num_nodes: int = 1
+    devices: int | str = 1  # on each node
+    num_nodes: Annotated[int, whole(1, 1024)] = 1
+    strategy: Annotated[str, one_of("auto", "ddp")] = "auto"  # either way, several devices use DDP
     precision: Annotated[int | str | None, optional(one_of(*PRECISIONS))] = None
     max_epochs: Annotated[int | None, optional(whole(1, 100_000))] = None  # replaces the epochs of every stage
     min_epochs: int | None = None
     min_steps: Annotated[int | None, optional(whole(0, 10**9))] = None
     ends_by_steps: bool = False  # `max_steps` is the length of every stage, whatever its epochs
+    callbacks: Callable[[], list[Callback]] = list  # each stage gets new ones
+    checkpoint_seconds: float = field(default=5.0, repr=False)  # it changes no result
     others: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_epochs is not None:
             check_range("trainer.min_epochs", self.min_epochs, 0, self.max_epochs or 100_000, whole=True)
-        if self.devices not in (1, "auto") or self.num_nodes != 1:
-            raise UserError("A job runs on one device. Run a parallel sweep: -m hydra/launcher=joblib")
+        check_range("trainer.devices", self.local_size, 1, 256, whole=True)
+        check_range("checkpoint_seconds", self.checkpoint_seconds, 0, 10**9)
+
+    @property
+    def local_size(self) -> int:
+        return 1 if self.devices == "auto" else self.devices  # type: ignore[return-value]
+
+    @property
+    def world_size(self) -> int:
+        return self.local_size * self.num_nodes
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any], **rest: Any) -> "TrainerSettings":
