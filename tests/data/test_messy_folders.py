@@ -82,6 +82,11 @@ def test_annotated_recordings_keep_the_split_of_their_folders(put):
         ([f"site{n}/{name}" for n in "AB" for name in CLASSES], "data.layout=subfolders"),
         ([f"id_0{n}/{name}" for n in "02" for name in CLASSES], "data.layout=subfolders"),
         ([f"{kind}/{name}" for kind in ("clean", "noisy") for name in CLASSES], "data.layout=subfolders"),
+        *(
+            ([*CLASSES, f"{folder}/c.wav"], f"{folder} look like files that were set aside")
+            for folder in ("old", "Trash", "backup_2023", "dog - Copy", "New folder")
+        ),
+        ([*CLASSES, "valid/c.wav"], "valid are named like parts of a split"),
         (["train_horn/a.wav", "engine_test/b.wav"], "data.layout=folders"),
         (["train/yes/anna/a.wav", "train/no/bo/a.wav", "test/no/anna/b.wav"], "both sides"),
         (["train/x/rec1_0.wav", "train/x/rec2_0.wav", "test/x/rec1_1.wav"], "(?s)data.groups=files.*rec1_1.wav"),
@@ -313,6 +318,10 @@ def test_a_competitions_list_of_unlabelled_ids_is_passed_over(put):
     ("classes", "files"),
     [
         (["bus", "test_tone", "train", "train_station"], ["a.wav", "b.wav"]),
+        (["invalid", "valid"], ["a.wav", "b.wav"]),
+        (["child", "old", "young"], ["a.wav", "b.wav"]),
+        (["keep", "trash"], ["a.wav", "b.wav"]),
+        (["backup_alarm", "horn", "old_engine"], ["a.wav", "b.wav"]),
         (["class_0", "class_1"], ["anna/a.wav", "bo/a.wav"]),
     ],
 )

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from asc.data.clips import some
 from asc.data.labels.annotation import Annotation
 from asc.data.sides import Side, side_named, split_in_paths
 from asc.data.versions import names_a_version
-from asc.data.words import is_generic
+from asc.data.words import is_generic, words
 from asc.errors import UserError
 
 _UNLABELLED = re.compile(
@@ -23,6 +23,9 @@ _PLACE = re.compile(
     re.IGNORECASE,
 )
 _NUMBERED = re.compile(r"(?!class|label|categ|species|type)[a-z]{2,}[ _-]?\d+", re.IGNORECASE)  # id_00, Actor_01
+_SET_ASIDE = re.compile(r"old|trash|backups?|bak|archived?|deleted|discarded|te?mp|copy|(new|untitled) folder")
+_INVALID = re.compile(r"(in|no[nt][ _-]?)valid")
+_AGES = frozenset({"new", "young", "adult", "adults", "child", "children", "teen", "middle", "juvenile", "modern"})
 
 
 def holds_unlabelled(name: str) -> bool:
@@ -92,19 +95,33 @@ def _is_place(folder: str) -> bool:
     return bool(_PLACE.fullmatch(folder) or _NUMBERED.fullmatch(folder)) or names_a_version(folder)
 
 
+def _set_aside(folders: Collection[str]) -> list[str]:
+    """Those that look like leftovers beside two or more classes: trash, old_2023, or "dog - Copy" beside dog."""
+    names = {folder: " ".join(filter(str.isalpha, words(folder))) for folder in folders}
+    has_ages = not _AGES.isdisjoint(" ".join(names.values()).split())  # old is a class beside young
+    found = []
+    for folder, name in names.items():
+        start, _, last = name.rpartition(" ")
+        ending = last if start in names.values() else name
+        if _SET_ASIDE.fullmatch(ending) and not (ending == "old" and has_ages):
+            found.append(folder)
+    return found if len(folders) - len(found) > 1 else []
+
+
 def _check_classes(root: Path, paths: Mapping[str, list[str]]) -> None:
     """Refuse folders that are more likely something else than classes."""
     subfolders: dict[str, set[str]] = defaultdict(set)
     for folders in filter(None, paths.values()):
         subfolders[folders[0]].update(folders[1:2])
     overrule = "If they are classes, set data.layout=folders."
-    # "train" is also an acoustic scene.
-    if parts := [top for top in subfolders if side_named(top) is not None and top.casefold() != "train"]:
+    tops = {top.casefold() for top in subfolders}
+    # "train" is also an acoustic scene, and "valid" is a class beside "invalid".
+    classes = {"train", "valid"} if any(map(_INVALID.fullmatch, tops)) else {"train"}
+    if parts := [top for top in subfolders if side_named(top) is not None and top.casefold() not in classes]:
         raise UserError(
             f"In {root} the folders {some(parts)} are named like parts of a split, not like classes. "
             f"Keep just train and test, each with a folder per class, or set data.root to one part. {overrule}"
         )
-    tops = {top.casefold() for top in subfolders}
     if nested := [
         f"{top}/{sub}"
         for top, own in subfolders.items()
@@ -115,6 +132,11 @@ def _check_classes(root: Path, paths: Mapping[str, list[str]]) -> None:
         raise UserError(
             f"In {root} some folders hold class folders of their own: {some(nested)}. To train on both, "
             f"set data.root=[{root},{holder}]. {overrule}"
+        )
+    if leftovers := _set_aside(subfolders):
+        raise UserError(
+            f"In {root} the folders {some(leftovers)} look like files that were set aside, not like classes. "
+            f"Move them out of it, or start their names with a dot to hide them. {overrule}"
         )
     inner = set().union(*subfolders.values())
     are_shared = sum(map(len, subfolders.values())) > len(inner) > 1
