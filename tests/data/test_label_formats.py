@@ -346,6 +346,9 @@ def test_a_legend_is_no_manifest_and_unused_sheets_are_named(put):
         ("label,t0,t1", ["a,1,2", "b,1,2"], "'t0' looks like 'onset'"),
         ("label,startsample,endsample", ["a,1,200", "b,1,200"], "'startsample' looks like 'onset'"),
         ("label,is_test", ["a,True", "b,False"], "'is_test' looks like 'split'"),
+        ("label,is_valid", ["a,True", "b,False"], "'is_valid' looks like 'split'"),
+        ("label,timestamp,duration", ["a,0,1", "b,1.5,1"], "'timestamp' looks like 'onset'"),
+        ("label,time,length", ["a,0:00:01,1", "b,0:00:02,1"], "'time' looks like 'onset'"),
         ("label", ["1", "1.0"], "'1' and '1.0'"),
         ("label", ["a", "#N/A"], "spreadsheet's errors"),
     ],
@@ -354,3 +357,10 @@ def test_a_table_that_would_be_misread_is_refused(put, header, cells, message):
     rows = [f"path,{header}", *map(",".join, zip(FILES, cells, strict=False))]
     with pytest.raises(UserError, match=message):
         read_dataset(put(*FILES[:2], texts={"meta.csv": "\n".join(rows)}))
+
+
+@pytest.mark.parametrize("timestamp", ["2024-05-01 06:30:00", "1714545000", "06:30:00", "0"])
+def test_the_time_of_recording_and_a_flag_that_never_changes_are_ignored(put, timestamp):
+    rows = ["path,label,timestamp,duration,is_valid", *(f"{name},a,{timestamp},3,True" for name in FILES)]
+    dataset = read_dataset(put(*FILES, texts={"meta.csv": "\n".join(rows)}))
+    assert dataset.understood.ignored == ["columns: timestamp, duration, is_valid"]

@@ -39,6 +39,11 @@ _TIME = re.compile(
     r"(?:s|sec|secs|seconds|(ms|msec|millis|milliseconds))?"
 )
 _START_IN_ANOTHER_UNIT = re.compile(r"(onset|start|begin)(samp|frame|idx|index|pos|min).*")
+_SPLIT_FLAGS = ("istest", "istrain", "istraining")
+_VALIDATION_FLAGS = ("isvalid", "isval", "isvalidation")  # fastai's split, or a mark of quality
+_MOMENTS = ("timestamp", "timestamps", "time", "times", "timesec", "timestampms", "timems", "position", "t")
+# Seconds, or a clock in its first hour. A date, a Unix time and most times of day do not match.
+_TIME_IN_A_FILE = re.compile(r"\d{1,7}([.,]\d+)?|0?0:\d\d:\d\d([.,]\d+)?|\d+:\d\d[.,]\d+")
 _NO_TIME = frozenset({"date", "day", "year", "freq", "frequency", "hz", "khz", "file", "path", "utc"})
 
 
@@ -172,16 +177,23 @@ class Columns:
         for index in self._free():
             own = words(self.table.header[index])
             meant = get_close_matches(own[0], absent, n=1, cutoff=0.85) if own else []
-            if self.onset is None and self._may_be_onset(self.names[index], own):
+            if self.onset is None and self._may_be_onset(index, own):
                 meant = ["onset"]
-            elif self.split is self.fold is None and self.names[index] in ("istest", "istrain", "istraining"):
+            elif self.split is self.fold is None and self._may_be_split(index):
                 meant = ["split"]
             elif self.onset is not None and self.offset is None and self.duration is None:
                 meant = ["offset"] if {"offset", "end", "stop", "duration"} & {*own} else meant
             if meant and _NO_TIME.isdisjoint(own):
                 self._refuse(index, meant[0])
 
-    def _may_be_onset(self, name: str, own: Sequence[str]) -> bool:
+    def _may_be_split(self, index: int) -> bool:
+        name = self.names[index]
+        return name in _SPLIT_FLAGS or (name in _VALIDATION_FLAGS and len(set(self.table.column(index))) > 1)
+
+    def _may_be_onset(self, index: int, own: Sequence[str]) -> bool:
+        name = self.names[index]
+        if name in _MOMENTS and any(map(_TIME.fullmatch, self.names)):  # beside a duration or an end
+            return any(_TIME_IN_A_FILE.fullmatch(cell) and cell.strip("0:.,") for cell in self.table.column(index))
         if name in ("t0", "t1"):
             return sum(each in self.names for each in ("t0", "t1", "t2", "t3")) == 2
         return bool({"onset", "start", "begin"} & {*own} or _START_IN_ANOTHER_UNIT.fullmatch(name))
