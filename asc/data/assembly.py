@@ -13,6 +13,7 @@ from asc.data.groups import check_apart, group_clips
 from asc.data.recording import Dataset, Recording, Split, Understood
 from asc.data.sides import Side, split_among
 from asc.data.sounds import Survey
+from asc.data.words import words
 from asc.errors import UserError, listing
 
 
@@ -40,7 +41,27 @@ def assemble(
     recordings = [by_id[name] for name in sorted(by_id)]
     if side_of and (free := len(by_id) - len(side_of)):
         understood.folds.append(f"{counted(free, 'clip')} outside them are always trained on")
-    return replace(_with_sides(recordings, side_of, source, understood), understood=understood)
+    dataset = _with_sides(recordings, side_of, source, understood)
+    tested_in = side_of or {each.id: fold for fold, split in dataset.folds.items() for each in split.test}
+    understood.leaks = _columns_across_sides(clips, [tested_in.get(each.id, "train") for each in listed])
+    return replace(dataset, understood=understood)
+
+
+def _columns_across_sides(clips: Sequence[Clip], sides: Sequence[Side]) -> list[str]:
+    """A sentence for each unused column, such as speaker_id, that has a value on both sides of a split."""
+    sides_of: dict[str, dict[str, set[Side]]] = defaultdict(lambda: defaultdict(set))
+    for clip, side in zip(clips, sides, strict=True):
+        for column, value in clip.annotation.origins:
+            sides_of[column][value].add(side)
+    sentences = []
+    for column, by_value in sorted(sides_of.items()):
+        shared = sum(len(own) > 1 for own in by_value.values())
+        if shared and len(by_value) > 1:
+            sentences.append(
+                f"The column {column} has {shared:,} of its {len(by_value):,} values on both sides of a split, which "
+                f"may inflate the scores (data.groups={'_'.join(words(column))} makes each value a group)"
+            )
+    return sentences
 
 
 def _with_sides_from_paths(clips: Sequence[Clip]) -> list[Clip]:

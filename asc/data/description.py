@@ -16,10 +16,13 @@ def describe(dataset: Dataset, name: str, cache_dir: Path, frame_seconds: float 
     understood = dataset.understood
     sounds = Survey((each.path for each in dataset.recordings), cache_dir).sounds
     n_groups = len({each.group for each in dataset.recordings})
+    groups = [f"{n_groups:,}"]
+    if understood.groups:
+        groups.append(f"A group is {'; or '.join(understood.groups)}")
     lines = [
         ("Data", ": ".join(filter(None, [name + " (synthetic)" * dataset.synthetic, "; ".join(understood.layout)]))),
         ("Classes", _classes(dataset, sounds, frame_seconds)),
-        ("Groups", f"{n_groups:,}" + f". A group is {'; or '.join(understood.groups)}" * bool(understood.groups)),
+        ("Groups", ". ".join([*groups, *understood.leaks])),
         ("Folds", ", ".join([str(len(dataset.folds)), *understood.folds]) if dataset.folds else "none"),
         ("Rates", _rates(sounds)),
         *(("Left out", text) for text in understood.left_out),

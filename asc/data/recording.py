@@ -59,6 +59,7 @@ class Understood:
 
     layout: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)  # sentences on what is no group, and is on both sides
     folds: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # recordings
     ignored: list[str] = field(default_factory=list)  # other files, columns and labels

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from asc.data import sounds
 from asc.data.choices import Choices
+from asc.data.description import describe
 from asc.data.groups import merge
 from asc.data.layouts import read_dataset
 from asc.data.parts import parts_of_recordings
@@ -160,3 +161,18 @@ def test_each_sound_is_one_group_with_its_versions(put, patterns):
 def test_versions_are_looked_for_within_a_class_and_other_subfolders_stay_groups(put):
     dataset = read_dataset(put("left/1.wav", "right/1.wav", "left/noise/a.wav", "left/noise/b.wav"))
     assert groups(dataset) == [["left/1.wav"], ["left/noise/a.wav", "left/noise/b.wav"], ["right/1.wav"]]
+
+
+def test_an_unused_column_of_speakers_on_both_sides_is_named_and_changes_no_fold(put, tmp_path):
+    names = [f"{number}.wav" for number in range(12)]
+    rows = [f"{name},{'xy'[number % 2]},{number // 4}" for number, name in enumerate(names)]
+    plain = read_dataset(put(*names, texts={"meta.csv": "\n".join(["path,label,gain", *rows])}))
+    root = put(texts={"meta.csv": "\n".join(["path,label,Speaker ID", *rows])})
+    dataset = read_dataset(root)
+    assert (dataset, plain.understood.leaks) == (plain, [])
+    line = describe(dataset, "birds", tmp_path / "cache", None).splitlines()[2]
+    assert "Speaker ID has 3 of its 3 values on both sides" in line
+    assert "data.groups=speaker_id" in line
+    assert read_dataset(root, Choices(groups="speaker_id")).understood.leaks == []
+    put(texts={"meta.csv": "path,label,speaker,split\n0.wav,x,anna,train\n1.wav,x,anna,train\n2.wav,x,bo,test"})
+    assert read_dataset(root).understood.leaks == []

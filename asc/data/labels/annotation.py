@@ -27,6 +27,7 @@ class Annotation(NamedTuple):
     side: Side | None = None
     tags: Mapping[str, str] = MappingProxyType({})
     line: int = 0
+    origins: tuple[tuple[str, str], ...] = ()  # each unused column that could be the group, with its value
 
     @property
     def stretch(self) -> Stretch:

@@ -39,6 +39,10 @@ _TIME = re.compile(
     r"(?:s|sec|secs|seconds|(ms|msec|millis|milliseconds))?"
 )
 _START_IN_ANOTHER_UNIT = re.compile(r"(onset|start|begin)(samp|frame|idx|index|pos|min).*")
+_ORIGINS = re.compile(
+    r"(speaker|spk|subject|participant|patient|person|user|client|actor|artist|singer|individual|session|recording"
+    r"|source|site|location)(id|name|no|number|file)?"
+)
 _SPLIT_FLAGS = ("istest", "istrain", "istraining")
 _VALIDATION_FLAGS = ("isvalid", "isval", "isvalidation")  # fastai's split, or a mark of quality
 _MOMENTS = ("timestamp", "timestamps", "time", "times", "timesec", "timestampms", "timems", "position", "t")
@@ -81,6 +85,11 @@ class Columns:
     @property
     def ignored(self) -> list[str]:
         return [self.table.header[index] or f"column {index + 1}" for index in self._free()]
+
+    @property
+    def origins(self) -> dict[str, int]:
+        """The unused columns that could be groups, such as speaker_id, by their headers."""
+        return {self.table.header[index]: index for index in self._free() if _ORIGINS.fullmatch(self.names[index])}
 
     def unit(self, index: int | None) -> float:
         """A time column's unit, in seconds."""

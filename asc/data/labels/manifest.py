@@ -108,13 +108,15 @@ def _within_files(table: Table, columns: Columns, times: list[tuple[float, float
 
 def _rows(table: Table, columns: Columns, times: Sequence[tuple[float, float]]) -> Iterator[Annotation]:
     wanted = (columns.label, columns.path, columns.group)
+    origin_columns = columns.origins.items()
     for (line, cells), (onset, offset), side, label, recording, group in zip(
         table.rows, times, _sides(table, columns), *map(table.column, wanted), strict=True
     ):
         if columns.path is not None and not recording:
             raise UserError(f"{table}, line {line}: the path is empty. Fill it in, or remove the row.")
         tags = {tag: cells[index] for tag, index in columns.tags.items() if cells[index]}
-        yield Annotation(label, onset, offset, recording, group, side, tags, line)
+        origins = tuple((name, cells[index]) for name, index in origin_columns if cells[index])
+        yield Annotation(label, onset, offset, recording, group, side, tags, line, origins)
 
 
 def _sides(table: Table, columns: Columns) -> Sequence[Side | None]:
