@@ -8,7 +8,7 @@ from pathlib import Path
 
 from asc.data.choices import Choices
 from asc.data.clips import Clip, counted, some
-from asc.data.parts import parts_of_recordings
+from asc.data.parts import parts_of_recordings, speakers_in_names
 from asc.data.recording import Recording
 from asc.data.versions import names_a_version, versions_of_sounds
 from asc.data.words import stem
@@ -30,6 +30,7 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
     groups = [group or clip.name for group, clip in zip(given, clips, strict=True)]
     labels = _labels(clip for group, clip in zip(given, clips, strict=True) if not group)
     parts = _parts(labels, versions, choices.groups)
+    speakers = speakers_in_names(labels, parts) if choices.groups in ("auto", "names") else {}
     copy_of = {path: same[0] for same in copies for path in same}
     ties: dict[Hashable, set[str]] = defaultdict(set)
     for clip, own, group in zip(clips, given, groups, strict=True):
@@ -39,6 +40,8 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
             ties["versions", versions[clip.name]].add(group)
         if clip.name in parts:
             ties["parts", parts[clip.name]].add(group)
+        if clip.name in speakers:
+            ties["speaker", speakers[clip.name]].add(group)
         if own and clip.from_folder:  # yes/anna/ and no/anna/
             ties["subfolder", own.rpartition("/")[2].casefold()].add(group)
     merged = merge(ties.values())
@@ -54,7 +57,10 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
     for found, kind in ((parts, "parts of one recording"), (versions, "versions of one sound")):
         if found:
             phrases.append(f"files that their names show to be {kind}, such as {_example(found)} ({OVERRULE})")
-    if labels.keys() - parts.keys() - versions.keys():
+    if speakers:
+        examples = some(sorted(set(speakers.values())), 3)
+        phrases.append(f"files of any class with one speaker or place in their names ({examples})")
+    if labels.keys() - parts.keys() - versions.keys() - speakers.keys():
         phrases.append("a file" if phrases else "a file (data.groups can name a column, folders or names)")
     if copies:
         phrases.append(f"{counted(len(copies), 'set')} of copies, such as {some((path.name for path in copies[0]), 3)}")

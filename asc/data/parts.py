@@ -19,6 +19,7 @@ _LETTER = re.compile(rf"(.*\d)(?:{_MARK}[a-z]|[a-h])")
 _LEADING = re.compile(rf"\d+{_MARK}+(.*[^\W\d_].*)")
 _SCORE = re.compile(r"^[01]\.\d{3}_\d+_(?=.)")  # BirdNET starts a segment's name with its confidence and rank
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(-?)[01]\d\1[0-3]\d(?:[ _t-][0-2]\d([-._]?)[0-5]\d(?:\2[0-5]\d)?)?(?!\d)")
+_SPEECH_COMMANDS = re.compile(r"([0-9a-f]{8})_nohash_\d+")
 _COUNTING_WORDS = GENERIC | {
     *("img", "zoom", "aud", "vid", "new", "voice", "memo", "example", "track", "take"),
     *("segment", "seg", "chunk", "part", "slice", "copy"),
@@ -52,6 +53,28 @@ def parts_of_recordings(labels: Mapping[str, str], every: bool = False) -> dict[
         recurs = len({(folders[name], stems[name]) for name in names}) > len({stems[name] for name in names})
         found |= {name: f"{folders[name]}/{start}" if recurs else start for name in names}
     return found
+
+
+def speakers_in_names(labels: Mapping[str, str], parts: Mapping[str, str]) -> dict[str, str]:
+    """For each file whose name gives a speaker or a place that several classes have, that name.
+
+    It is what tells the recordings of a class apart: jackson, in 0_jackson_1 beside 0_theo_1. A number alone does not
+    count, since each class may number its own recordings. `parts` is the result of `parts_of_recordings`.
+    """
+    pieces = {start: re.split(_MARK, posixpath.basename(start)) for start in set(parts.values())}
+    in_all: dict[str, set[str]] = {}  # the pieces that all the recordings of a class have
+    for name, start in parts.items():
+        in_all.setdefault(labels[name], set(pieces[start])).intersection_update(pieces[start])
+    speakers = {}
+    for name, label in labels.items():
+        if match := _SPEECH_COMMANDS.fullmatch(stem(posixpath.basename(name))):
+            speakers[name] = match[1]
+        elif name in parts:
+            rest = "_".join(piece for piece in pieces[parts[name]] if piece not in in_all[label])
+            if len(rest) > 2 and any(map(str.isalpha, _tells(rest, label))):
+                speakers[name] = rest
+    n_classes = Counter(speaker for speaker, _ in {(speakers[name], labels[name]) for name in speakers})
+    return {name: speaker for name, speaker in speakers.items() if n_classes[speaker] > 1}
 
 
 def _as_one_number(date: re.Match[str]) -> str:
@@ -88,14 +111,16 @@ def _tells(start: str, label: str) -> list[str]:
 
 
 def _convincing(families: Mapping[str, list[str]], labels: Mapping[str, str]) -> dict[str, list[str]]:
-    sizes = Counter(labels.values())
     classes = {start: Counter(labels[name] for name in names) for start, names in families.items()}
     in_class = Counter(label for own in classes.values() for label in own)
+    # A start may name the whole dataset: exp2024, alone or in exp2024_cat and exp2024_dog.
+    shared = {tuple(_tells(start, next(iter(own)))) for start, own in classes.items()}
+    is_all_one = len(shared) == 1 and set(in_class.values()) == {1} and sum(map(len, families.values())) == len(labels)
+    if is_all_one and (len(families) == 1 or any(map(str.isalpha, shared.pop()))):
+        return {}
 
     def convinces(start: str) -> bool:
         own = classes[start]
-        if len(own) == len(sizes) and own == sizes:  # it names the whole dataset
-            return False
         has_number = any(word.isdigit() for word in _tells(start, next(iter(own))))
         return (has_number and not (start.isdigit() and len(start) < 3)) or any(in_class[label] > 1 for label in own)
 

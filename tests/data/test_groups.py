@@ -58,6 +58,7 @@ def test_parts_of_one_recording_are_known_by_their_names(pattern):
         *("{label}_0{r}{p}", "{label}.000{r}{p}", "{label} ({r}{p})", "clip_{r}{p}", "New Recording {r}{p}", "{r}{p}"),
         *("ZOOM00{r}{p}", "0-{r}{p}", "20240501_06{r}{p}00", "2024-05-{r:02}_06-0{p}-00", "{r}{p}_{label}", "XC{r}{p}"),
         *("pets2024_{r}{p}", "{label}_sound_{r}{p}", "1-1000{r}{p}-A", "{label}_train_{r}{p}"),
+        "exp2024_{label}_0{r}{p}",
     ],
 )
 def test_clips_that_are_only_counted_stay_apart(pattern):
@@ -176,3 +177,26 @@ def test_an_unused_column_of_speakers_on_both_sides_is_named_and_changes_no_fold
     assert read_dataset(root, Choices(groups="speaker_id")).understood.leaks == []
     put(texts={"meta.csv": "path,label,speaker,split\n0.wav,x,anna,train\n1.wav,x,anna,train\n2.wav,x,bo,test"})
     assert read_dataset(root).understood.leaks == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "speakers", "takes", "n_groups"),
+    [
+        ("{c}/{s}_nohash_{n}.wav", ["0a2b400e", "1b4c9b89", "ffd2ba2f"], 2, 3),
+        ("{c}/{s}_nohash_{n}.wav", ["0a2b400e", "1b4c9b89", "12345678"], 1, 3),
+        ("{c}/{c}_{s}_{n}.wav", ["jackson", "nicolas", "theo"], 2, 3),
+        ("digit {c}{c}/{c}_{s}_{n}.wav", ["jackson", "nicolas", "theo"], 2, 3),
+        ("{c}/{s}_{n}.wav", ["spk1", "spk2", "spk3"], 2, 3),
+        ("{c}/{s}_{n}.wav", ["rec01", "rec02", "rec03"], 2, 6),
+    ],
+)
+def test_a_speaker_in_the_names_is_one_group_in_all_classes(put, pattern, speakers, takes, n_groups):
+    names = [pattern.format(c=c, s=s, n=n) for c in "78" for s in speakers for n in range(takes)]
+    dataset = read_dataset(put(*names, seconds=0.1))
+    assert len(groups(dataset)) == n_groups
+    assert all(any(all(s in name for name in own) for s in speakers) for own in groups(dataset))
+
+
+def test_one_recording_for_each_class_is_not_tested_on_itself(put):
+    dataset = read_dataset(put(*(f"{c}/S00{r}_00{p}.wav" for r, c in enumerate(["cat", "dog"]) for p in range(3))))
+    assert "data.groups=files" in dataset.why_no_folds
