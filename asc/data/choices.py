@@ -14,15 +14,16 @@ class Choices:
     layout: str = "auto"
     groups: str = "auto"
     label: Sequence[str] = ()  # of these columns or tiers, each label file gives the first that it has
+    spectrograms: bool = False  # whether a folder with both audio and .npy files gives the .npy files
 
     @classmethod
-    def typed(cls, layout: object, groups: object, label: object) -> "Choices":
+    def typed(cls, layout: object, groups: object, label: object, *, spectrograms: bool = False) -> "Choices":
         """From the settings `data.layout`, `data.groups` and `data.label`."""
         check_choice("data.layout", layout or "auto", LAYOUTS)
         if isinstance(groups, list | dict | bool):
             raise UserError(f"data.groups={groups} is not valid. Give {', '.join(GROUPINGS)} or a column's name.")
         names = [] if label is None else label if isinstance(label, list) else [label]
-        return cls(str(layout or "auto"), str(groups or "auto"), tuple(map(str, names)))
+        return cls(str(layout or "auto"), str(groups or "auto"), tuple(map(str, names)), spectrograms)
 
     @property
     def group_column(self) -> str:
@@ -34,7 +35,8 @@ class Choices:
 
     def check_unused(self, data: str) -> None:
         """For data whose layout, labels and groups are fixed."""
-        if given := [f"data.{key}" for key, value in vars(self).items() if value != getattr(RECOGNISE, key)]:
+        keys = ("layout", "groups", "label")
+        if given := [f"data.{key}" for key in keys if getattr(self, key) != getattr(RECOGNISE, key)]:
             raise UserError(f"{' and '.join(given)} cannot change {data}. Leave that out.")
 
 

@@ -65,7 +65,7 @@ def _checked(root: Path) -> Path:
 def _inventory(root: Path, passed_over: Sequence[Path], choices: Choices) -> Inventory | None:
     if not root.is_dir():
         return None
-    inventory = Inventory(root, passed_over)
+    inventory = Inventory(root, passed_over).keep_one_kind(choices.spectrograms)
     inner = {
         root / name.partition(f"/{mark}")[0]
         for name in inventory.others

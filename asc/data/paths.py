@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from asc.audio import is_recording
+from asc.audio import SPECTROGRAM_SUFFIX, is_recording
 from asc.errors import UserError, listing
 
 MOST_FILES = 1_000_000
@@ -67,6 +67,14 @@ class Inventory:
                 raise UserError(f"The name of {str(path)!a} is not UTF-8. Rename it.")
             elif self.recordings.setdefault(name, path) is not path:
                 raise UserError(f"Two files are named {path}, with their accents stored differently. Rename one.")
+
+    def keep_one_kind(self, spectrograms: bool) -> "Inventory":
+        """A model takes audio or .npy files. Where both are here, those that it does not take are no recordings."""
+        arrays = {name for name in self.recordings if name.lower().endswith(SPECTROGRAM_SUFFIX)}
+        if 0 < len(arrays) < len(self.recordings):
+            for name in sorted(self.recordings.keys() - arrays if spectrograms else arrays):
+                self.others[name] = self.recordings.pop(name)
+        return self
 
     def _walk(self, folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
         real = os.path.realpath(folder)

@@ -21,7 +21,7 @@ def ids(side):
 
 def test_class_folders_ignore_junk_and_group_subfolders_and_copies(tmp_path):
     junk = ["dog/.DS_Store", "dog/._a.wav", "dog/Thumbs.db", "dog/README.md", "__MACOSX/dog/a.wav", ".git/b.wav"]
-    clips = ["dog/A.WAV", "dog/day 1/b.flac", "dog/day 1/deep/c.wav", "train/day 1/d.npy", "train/e.wav"]
+    clips = ["dog/A.WAV", "dog/day 1/b.flac", "dog/day 1/deep/c.wav", "train/day 1/d.ogg", "train/e.wav"]
     texts = {"dog/copy.wav": "dog/A.WAV", "dog/A.txt": "a transcript", "notes.csv": "who,when\nme,now"}
     dataset = read_dataset(lay_out(tmp_path, *junk, *clips, texts=texts))
     assert [(each.id, each.label, each.group) for each in dataset.recordings] == [
@@ -29,7 +29,7 @@ def test_class_folders_ignore_junk_and_group_subfolders_and_copies(tmp_path):
         ("dog/copy.wav", "dog", "dog/A.WAV"),
         ("dog/day 1/b.flac", "dog", "dog/day 1"),
         ("dog/day 1/deep/c.wav", "dog", "dog/day 1"),
-        ("train/day 1/d.npy", "train", "dog/day 1"),
+        ("train/day 1/d.ogg", "train", "dog/day 1"),
         ("train/e.wav", "train", "train/e.wav"),
     ]
     assert list(dataset.folds) == [1, 2]

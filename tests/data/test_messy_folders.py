@@ -345,3 +345,15 @@ def test_a_models_detections_do_not_replace_class_folders_unasked(put):
     with pytest.raises(UserError, match=r"detections.*data.layout=mixed.*data.layout=folders"):
         read_dataset(root)
     assert read_dataset(root, Choices(layout="mixed")).classes == ["Tawny Owl"]
+
+
+@pytest.mark.parametrize("folder", ["", "features/"])
+def test_of_audio_and_arrays_the_kind_that_the_model_takes_is_read(put, folder):
+    arrays = [folder + name.replace(".wav", ".npy") for name in CLASSES]
+    root = put(*CLASSES, texts={name: b"\0" + name.encode() for name in arrays})
+    dataset = read_dataset(root)
+    assert [each.id for each in dataset.recordings] == CLASSES
+    assert dataset.understood.ignored == [f"files: {', '.join(arrays)}"]
+    choices = Choices.typed(None, None, None, spectrograms=True)
+    choices.check_unused("data=esc50")
+    assert [each.id for each in read_dataset(root, choices).recordings] == arrays

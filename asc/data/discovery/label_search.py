@@ -30,7 +30,8 @@ _BACKUP = re.compile(r"\.(bak|backup|old|orig)(\.\w+)?$|~$", re.IGNORECASE)
 _UNREAD_TABLES = frozenset({".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".arrow", ".feather"})
 _LABELS_IN_NAME = re.compile(r"label|annotat|meta|truth|target", re.IGNORECASE)
 _HEADER_WORDS = frozenset({"label", "labels", "class", "classes", "name", "names", "id", "index", "category"})
-_FILE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, (*AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX)))})\b", re.IGNORECASE)
+_RECORDING_SUFFIXES = AUDIO_SUFFIXES | {SPECTROGRAM_SUFFIX}
+_FILE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, _RECORDING_SUFFIXES))})\b", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _TRANSCRIPT_SUFFIXES = (".txt", ".lab")
 
@@ -52,6 +53,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
     for path in inventory.others.values():
         suffix = path.suffix.lower()
         if suffix in _NEVER_LABELS or not path.is_file():
+            continue
+        if suffix in _RECORDING_SUFFIXES and path.stem.casefold() != "labels":  # the kind that the model does not take
             continue
         text = _text_of(path)
         if "\0" in text:

@@ -54,7 +54,7 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
     suspects: dict[Path, str] = {}
     lists: dict[Path, list[Path]] = {}
     for source in sources:
-        recordings = in_folders if source.inventory else _around(source.root, ids)
+        recordings = in_folders if source.inventory else _around(source.root, ids, choices.spectrograms)
         found = _label_files(source, recordings, choices)
         suspects |= found.suspects
         lists |= found.lists
@@ -73,8 +73,8 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
     return Labelled(clips, [each.file for each in read], described, suspects, lists)
 
 
-def _around(label_file: Path, ids: Mapping[Path, str]) -> Recordings:
-    return Recordings(lambda: [*Inventory(label_file.parent).recordings.values(), *ids])
+def _around(label_file: Path, ids: Mapping[Path, str], spectrograms: bool) -> Recordings:
+    return Recordings(lambda: [*Inventory(label_file.parent).keep_one_kind(spectrograms).recordings.values(), *ids])
 
 
 def _label_files(source: Source, recordings: Recordings, choices: Choices) -> Found:
