@@ -357,3 +357,62 @@ def test_of_audio_and_arrays_the_kind_that_the_model_takes_is_read(put, folder):
     choices = Choices.typed(None, None, None, spectrograms=True)
     choices.check_unused("data=esc50")
     assert [each.id for each in read_dataset(root, choices).recordings] == arrays
+
+
+def beside_each(suffix, text):
+    return {name.replace(".wav", suffix): text.replace("#", "abcd"[number]) for number, name in enumerate(CLASSES)}
+
+
+def table(header, cells):
+    return "\n".join([header, *(f"{name},{cells.replace('#', name)}" for name in CLASSES)])
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        beside_each(".json", '{"id": 7, "name": "#", "tags": ["pet", "loud"], "license": "CC0", "username": "bo"}'),
+        beside_each(".tsv", "start\tend\ttext\n0\t2000\tWord #.\n")
+        | beside_each(".txt", "Word #.\n")
+        | beside_each(".srt", "1\n00:00:00,000 --> 00:00:02,000\nWord #.\n\n")
+        | beside_each(".vtt", "WEBVTT\n\n00:00.000 --> 00:02.000\nWord #.\n\n")
+        | beside_each(".json", '{"text": "Word #.", "segments": [], "language": "en"}'),
+        {"metadata.csv": table("file_name,transcription,duration", "Always the same sentence.,3")},
+        {"metadata.csv": table("file_name,text", "This is #")},
+    ],
+)
+def test_transcripts_and_the_details_of_downloads_are_no_labels(put, texts):
+    clean = read_dataset(put(*CLASSES))
+    dataset = read_dataset(put(texts=texts))
+    assert dataset == clean
+    assert all(name in dataset.understood.ignored[0] for name in texts)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        beside_each(".json", '{"species": "owl", "license": "CC0"}'),
+        beside_each(".json", '{"bird": "owl"}'),
+        beside_each(".tsv", "start\tend\ttext\n0\t2\towl\n"),
+        beside_each(".srt", "1\n00:00:00,000 --> 00:00:02,000\nowl\n"),
+        {"metadata.csv": table("file_name,transcription,mood", "This is #,sad")},
+        {"metadata.csv": table("file_name,text", "owl")},
+    ],
+)
+def test_what_only_resembles_them_may_hold_labels(put, texts):
+    with pytest.raises(UserError, match="may hold labels"):
+        read_dataset(put(*CLASSES, texts=texts))
+
+
+def test_a_table_of_pieces_that_are_not_there_is_ignored_if_another_labels_everything(put):
+    names = [f"{genre}.0000{number}" for genre in ("blues", "rock") for number in range(2)]
+
+    def features(ending):
+        return "\n".join(["filename,length,tempo,label", *(f"{name}{ending},661794,99,{name[:-6]}" for name in names)])
+
+    files = [f"Data/genres_original/{name[:-6]}/{name}.wav" for name in names]
+    root = put(*files, texts={"Data/features_3_sec.csv": features(".0.wav")})
+    with pytest.raises(UserError, match="lists pieces"):
+        read_dataset(root)
+    dataset = read_dataset(put(texts={"Data/features_30_sec.csv": features(".wav")}))
+    assert ([each.id for each in dataset.recordings], dataset.classes) == (files, ["blues", "rock"])
+    assert dataset.understood.ignored[-1] == "files: Data/features_3_sec.csv"

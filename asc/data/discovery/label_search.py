@@ -1,15 +1,15 @@
 """Finds the files in a folder that hold labels, and those that may."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from asc.audio import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX
 from asc.data.choices import Choices
+from asc.data.discovery.descriptions import is_description, repeating, transcript_in
 from asc.data.discovery.matching import Recordings, loose
 from asc.data.discovery.split_lists import bare_list
-from asc.data.labels.annotation import LabelFile, NoLabels
+from asc.data.labels.annotation import LabelFile, NoLabels, OnlyText
 from asc.data.labels.reading import has_times, read_label_file
 from asc.data.labels.tables import WORKBOOK_SUFFIXES, read_sheets
 from asc.data.labels.text_files import read_opening
@@ -27,13 +27,12 @@ _DOCUMENTS = re.compile(
     r"readme|licen[cs]e|attribution|credits|copying|citation|changelog|(md5|sha\d+|check)sum|submission", re.IGNORECASE
 )
 _BACKUP = re.compile(r"\.(bak|backup|old|orig)(\.\w+)?$|~$", re.IGNORECASE)
+_PIECE = re.compile(r"[._-]\d+(?=\.\w+$)")
 _UNREAD_TABLES = frozenset({".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".arrow", ".feather"})
 _LABELS_IN_NAME = re.compile(r"label|annotat|meta|truth|target", re.IGNORECASE)
 _HEADER_WORDS = frozenset({"label", "labels", "class", "classes", "name", "names", "id", "index", "category"})
 _RECORDING_SUFFIXES = AUDIO_SUFFIXES | {SPECTROGRAM_SUFFIX}
 _FILE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, _RECORDING_SUFFIXES))})\b", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
-_TRANSCRIPT_SUFFIXES = (".txt", ".lab")
 
 
 @dataclass
@@ -64,6 +63,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
         if _BACKUP.search(path.name) and path.with_name(_BACKUP.sub(r"\2", path.name)).exists():
             continue
         own = recordings.named_by(path)
+        if own and suffix == ".json" and not choices.label and is_description(text):
+            continue
         if not own and (_DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)):
             continue
         is_manifest = not own and _mentions(path, text, recordings)
@@ -73,24 +74,37 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
             read = [(each, own) for each in read_label_file(path, choices.label, choices.group_column, not own)]
             if not own and all(_is_legend(each, recordings) for each, _ in read):
                 continue
+            if is_manifest and all(_lists_absent_pieces(each, recordings) for each, _ in read):
+                found.suspects[path] = f"{path} lists pieces of the recordings, and those pieces are not there."
+                continue
             (found.read if text.strip() else empty.read).extend(read)
+        except OnlyText as table:
+            transcripts[path] = table.texts
         except UserError as error:
             if (own or is_manifest) and not isinstance(error, NoLabels):
                 raise
-            if own and suffix in _TRANSCRIPT_SUFFIXES and _is_prose(text):
-                transcripts[path] = text.strip()
+            if own and (texts := transcript_in(path, text)) is not None:
+                transcripts[path] = texts
             elif is_manifest and (listed := bare_list(path, recordings)):
                 found.lists[path] = listed
             else:
                 found.suspects[path] = str(error)
     found.read += empty.read * bool(found.read)  # beside other label files, an empty one is a recording without events
-    found.suspects |= _repeating(transcripts)
+    found.suspects |= repeating(transcripts)
     return found
 
 
 def _is_legend(file: LabelFile, recordings: Recordings) -> bool:
     """A table of the classes' numbers is no manifest, even where recordings are named 0.wav and 1.wav."""
     return file.numbers_classes and len(file.annotations) < len(recordings.paths)
+
+
+def _lists_absent_pieces(file: LabelFile, recordings: Recordings) -> bool:
+    """As GTZAN's features_3_sec.csv does, which has blues.00000.7.wav for a piece of blues.00000.wav."""
+    names = (loose(each.recording) for each in file.annotations)
+    return bool(file.annotations) and all(
+        name not in recordings.by_name and _PIECE.sub("", name) in recordings.by_name for name in names
+    )
 
 
 def _text_of(path: Path) -> str:
@@ -118,20 +132,3 @@ def _mentions(path: Path, text: str, recordings: Recordings) -> bool:
     if path.suffix.lower() == ".txt":
         return 2 * max(by_suffix, len(by_stem)) >= len(lines) > 0
     return by_suffix > 0 or len(set().union(*by_stem)) > 1
-
-
-def _is_prose(text: str) -> bool:
-    """No short line holds two numbers, as one with an onset and an offset would."""
-    short = (line for line in text.split("\n") if sum(map(str.isalpha, words(line))) <= 5)
-    return not has_times(text) and all(len(_NUMBER.findall(line)) < 2 for line in short)
-
-
-def _repeating(transcripts: Mapping[Path, str]) -> dict[Path, str]:
-    """Texts beside recordings are transcripts, unless they repeat as labels do."""
-    if 2 * len(set(transcripts.values())) > len(transcripts):
-        return {}
-    return {
-        path: f"{path} holds {text[:40]!r}, and such texts repeat as labels do. List labels in a manifest."
-        for path, text in transcripts.items()
-        if loose(text) != loose(path.parent.name)
-    }

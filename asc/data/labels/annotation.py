@@ -67,6 +67,14 @@ class NoLabels(UserError):
     """The file is in no form from which asc can take labels."""
 
 
+class OnlyText(NoLabels):
+    """A table has transcriptions and nothing else. `texts` are those of a column whose name leaves that in doubt."""
+
+    def __init__(self, message: str, texts: Sequence[str]) -> None:
+        super().__init__(message)
+        self.texts = texts
+
+
 def choose_label(where: object, kind: str, names: Sequence[str], wanted: Sequence[str]) -> int:
     """The place among `names` of the first that `data.label` asks for."""
     plain = [_plain(name) for name in names]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from asc.data.labels.annotation import NoLabels, choose_label, label_choices
+from asc.data.labels.annotation import NoLabels, OnlyText, choose_label, label_choices
 from asc.data.labels.tables import Table
 from asc.data.sides import side_named
 from asc.data.words import words
@@ -39,6 +39,7 @@ _TIME = re.compile(
     r"(?:s|sec|secs|seconds|(ms|msec|millis|milliseconds))?"
 )
 _START_IN_ANOTHER_UNIT = re.compile(r"(onset|start|begin)(samp|frame|idx|index|pos|min).*")
+_TEXTS = re.compile(r"(raw|normali[sz]ed)?(text|transcript|transcription|sentence|caption)s?")
 _ORIGINS = re.compile(
     r"(speaker|spk|subject|participant|patient|person|user|client|actor|artist|singer|individual|session|recording"
     r"|source|site|location)(id|name|no|number|file)?"
@@ -54,6 +55,10 @@ _NO_TIME = frozenset({"date", "day", "year", "freq", "frequency", "hz", "khz", "
 @lru_cache(maxsize=4096)  # thousands of label files have one header
 def plain(cell: str) -> str:
     return "".join(words(cell))
+
+
+def names_labels(cell: str) -> bool:
+    return bool(_LABELS.fullmatch(plain(cell)))
 
 
 def header_score(cells: Sequence[str]) -> int:
@@ -155,7 +160,11 @@ class Columns:
         choices = label_choices("column", (self.table.header[index] for index in likely or free))
         if likely:
             raise UserError(f"{self.table} has several columns that may hold the labels. {choices}")
-        raise NoLabels(f"{self.table} has no column named label, class or species. {choices}")
+        message = f"{self.table} has no column named label, class or species. {choices}"
+        others = [self.names[index] for index in free if not _TIME.fullmatch(self.names[index])]
+        if any(map(_TEXTS.fullmatch, self.names)) and all(map(_TEXTS.fullmatch, others)):
+            raise OnlyText(message, self.table.column(self.take("text")) if others == ["text"] else [])
+        raise NoLabels(message)
 
     def _numbers_another(self, index: int, others: Sequence[int]) -> bool:
         """Whether a column just numbers the classes that another one names."""
