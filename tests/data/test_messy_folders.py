@@ -86,6 +86,7 @@ def test_annotated_recordings_keep_the_split_of_their_folders(put):
             ([*CLASSES, f"{folder}/c.wav"], f"{folder} look like files that were set aside")
             for folder in ("old", "Trash", "backup_2023", "dog - Copy", "New folder")
         ),
+        ([*CLASSES, "New folder/c.wav", "old/d.wav"], "New folder, old look like"),
         ([*CLASSES, "valid/c.wav"], "valid are named like parts of a split"),
         (["train_horn/a.wav", "engine_test/b.wav"], "data.layout=folders"),
         (["train/yes/anna/a.wav", "train/no/bo/a.wav", "test/no/anna/b.wav"], "both sides"),

@@ -98,7 +98,8 @@ def _is_place(folder: str) -> bool:
 def _set_aside(folders: Collection[str]) -> list[str]:
     """Those that look like leftovers beside two or more classes: trash, old_2023, or "dog - Copy" beside dog."""
     names = {folder: " ".join(filter(str.isalpha, words(folder))) for folder in folders}
-    has_ages = not _AGES.isdisjoint(" ".join(names.values()).split())  # old is a class beside young
+    others = " ".join(name for name in names.values() if not _SET_ASIDE.fullmatch(name))
+    has_ages = not _AGES.isdisjoint(others.split())  # old is a class beside young
     found = []
     for folder, name in names.items():
         start, _, last = name.rpartition(" ")
