@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from asc.data.clips import Clip
+from asc.data.clips import Clip, index_by
 from asc.data.labels.annotation import conflicts
 from asc.data.recording import check_classes
 from asc.errors import UserError, listing
@@ -33,11 +33,13 @@ def check_labels(labels: Iterable[str | None], source: object) -> None:
 
 def check_spelling(kind: str, names: Iterable[str], source: object) -> None:
     """Refuse Dog beside dog. Short symbols, such as the phonemes s and S or the chords Cm7 and CM7, may differ so."""
-    spellings = defaultdict(list)
-    for name in sorted(set(names)):
-        spellings[_as_meant(name) if _WORD.search(name) else _NO_DECIMALS.sub("", name.strip())].append(name)
+    spellings = index_by(sorted(set(names)), _spelling_key)
     if clashes := [" and ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
         raise UserError(f"{source} has {kind} that differ only as typed. Spell each one way:{listing(clashes)}")
+
+
+def _spelling_key(name: str) -> str:
+    return _as_meant(name) if _WORD.search(name) else _NO_DECIMALS.sub("", name.strip())
 
 
 def _as_meant(name: str) -> str:
@@ -59,11 +61,9 @@ def _lists_among(classes: set[str]) -> list[str]:
 
 def check_one_label(clips: Sequence[Clip], copies: Sequence[list[Path]], source: object) -> None:
     """Refuse audio with two labels, in one file or in copies of it."""
-    copy_of = {path: same[0] for same in copies for path in same}
-    by_sound = defaultdict(list)
-    for clip in clips:
-        if clip.annotation.label:
-            by_sound[copy_of.get(clip.path, clip.path)].append(clip)
+    original_of = {path: same[0] for same in copies for path in same}
+    labelled = (clip for clip in clips if clip.annotation.label)
+    by_sound = index_by(labelled, lambda clip: original_of.get(clip.path, clip.path))
     found = [
         f"{' and '.join(dict.fromkeys(clip.name for clip in own))}: {text}"
         for own in by_sound.values()

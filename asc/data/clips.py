@@ -1,14 +1,18 @@
 """What each source of labels gives: annotations on the files that they mean."""
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from asc.data.labels.annotation import Annotation
 from asc.data.recording import Recording, stretch_id
 
 MOST_NAMED = 30
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 
 class Clip(NamedTuple):
@@ -38,3 +42,11 @@ def some(names: Iterable[object], most: int = MOST_NAMED) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def index_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items that have each key, in their order."""
+    index = defaultdict(list)
+    for item in items:
+        index[key(item)].append(item)
+    return dict(index)

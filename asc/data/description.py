@@ -1,10 +1,10 @@
 """A few lines that say how a dataset was understood."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from asc.data.clips import counted, some
+from asc.data.clips import counted, index_by, some
 from asc.data.recording import Dataset, Recording
 from asc.data.sounds import Sound, Survey
 from asc.text import printable
@@ -32,27 +32,24 @@ def describe(dataset: Dataset, name: str, cache_dir: Path, frame_seconds: float 
 
 
 def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: float | None) -> str:
-    by_label = defaultdict(list)
-    for each in dataset.recordings:
-        by_label[each.label].append(_seconds(each, sounds[each.path], frame_seconds))
-    unlabelled = by_label.pop(None, [])
-    shown = sorted(map(str, by_label))
+    def seconds(recording: Recording) -> float:
+        sound = sounds[recording.path]
+        whole = sound.frames * (frame_seconds or 0) if sound.frames else sound.seconds or 0
+        return max(0, (recording.offset or whole) - recording.onset)
+
+    def amount(label: str | None) -> str:
+        minutes = sum(map(seconds, by_label[label])) / 60
+        return f"{counted(len(by_label[label]), 'clip')}, {minutes:,.{2 if minutes < 1 else 1}f} min"
+
+    by_label = index_by(dataset.recordings, lambda each: each.label)
+    shown = sorted(filter(None, by_label))
     if len(shown) > MOST_CLASSES_SHOWN:  # mistakes hide among the smallest
         shown.sort(key=lambda label: len(by_label[label]))
-    classes = some((f"{label} ({_amount(by_label[label])})" for label in shown), MOST_CLASSES_SHOWN)
-    return "; ".join(
-        [f"{len(shown):,}: {classes}"] * bool(shown) + [f"no label ({_amount(unlabelled)})"] * bool(unlabelled)
-    )
-
-
-def _seconds(recording: Recording, sound: Sound, frame_seconds: float | None) -> float:
-    whole = sound.frames * (frame_seconds or 0) if sound.frames else sound.seconds or 0
-    return max(0, (recording.offset or whole) - recording.onset)
-
-
-def _amount(seconds: list[float]) -> str:
-    minutes = sum(seconds) / 60
-    return f"{counted(len(seconds), 'clip')}, {minutes:,.{2 if minutes < 1 else 1}f} min"
+    classes = some((f"{label} ({amount(label)})" for label in shown), MOST_CLASSES_SHOWN)
+    phrases = [f"{len(shown):,}: {classes}"] if shown else []
+    if None in by_label:
+        phrases.append(f"no label ({amount(None)})")
+    return "; ".join(phrases)
 
 
 def _rates(sounds: Mapping[Path, Sound]) -> str:

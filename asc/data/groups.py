@@ -3,7 +3,6 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from asc.data.choices import Choices
@@ -31,26 +30,21 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
     labels = _labels(clip for group, clip in zip(given, clips, strict=True) if not group)
     parts = _parts(labels, versions, choices.groups)
     speakers = speakers_in_names(labels, parts) if choices.groups in ("auto", "names") else {}
-    copy_of = {path: same[0] for same in copies for path in same}
-    ties: dict[Hashable, set[str]] = defaultdict(set)
+    original_of = {path: same[0] for same in copies for path in same}
+    links: dict[Hashable, set[str]] = defaultdict(set)  # the groups that have something in common
     for clip, own, group in zip(clips, given, groups, strict=True):
-        ties[copy_of.get(clip.path, clip.path)].add(group)
-        ties["name", stem(clip.name)].add(group)  # x.wav and x.mp3
-        if clip.name in versions:
-            ties["versions", versions[clip.name]].add(group)
-        if clip.name in parts:
-            ties["parts", parts[clip.name]].add(group)
-        if clip.name in speakers:
-            ties["speaker", speakers[clip.name]].add(group)
+        links[original_of.get(clip.path, clip.path)].add(group)
+        links["name", stem(clip.name)].add(group)  # x.wav and x.mp3
+        for kind, shared in (("versions", versions), ("parts", parts), ("speaker", speakers)):
+            if clip.name in shared:
+                links[kind, shared[clip.name]].add(group)
         if own and clip.from_folder:  # yes/anna/ and no/anna/
-            ties["subfolder", own.rpartition("/")[2].casefold()].add(group)
-    merged = merge(ties.values())
+            links["subfolder", own.rpartition("/")[2].casefold()].add(group)
+    merged = merge(links.values())
 
     phrases = []
-    if (
-        any(own and not clip.from_folder for own, clip in zip(given, clips, strict=True))
-        and choices.groups != "folders"
-    ):
+    has_column = any(own and not clip.from_folder for own, clip in zip(given, clips, strict=True))
+    if has_column and choices.groups != "folders":
         phrases.append(f"a value of the column {choices.group_column or 'group'}")
     elif subfolders := sorted({own.rpartition("/")[2] for own in given if own}):
         phrases.append(f"a subfolder, by its name ({some(subfolders, 3)})")
@@ -97,16 +91,6 @@ def _given(clip: Clip, grouping: str) -> str:
     if grouping == "folders" and not clip.from_folder:
         return posixpath.dirname(clip.name)
     return clip.annotation.group
-
-
-def join_copies(recordings: Sequence[Recording], copies: Sequence[list[Path]]) -> list[Recording]:
-    """Merge the groups that share a file or a copy of one."""
-    copy_of = {path: same[0] for same in copies for path in same}
-    ties = defaultdict(set)
-    for each in recordings:
-        ties[copy_of.get(each.path, each.path)].add(each.group)
-    merged = merge(ties.values())
-    return [replace(each, group=merged[each.group]) if each.group in merged else each for each in recordings]
 
 
 def merge(links: Iterable[set[str]]) -> dict[str, str]:

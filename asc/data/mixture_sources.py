@@ -3,19 +3,20 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
 
 from asc.audio import open_audio
-from asc.data.clips import Clip, recording_of
+from asc.data.clips import Clip, index_by, recording_of
 from asc.data.generated import generated, in_threads, write_wav
-from asc.data.groups import join_copies
+from asc.data.groups import merge
 from asc.data.labels.reading import read_label_file
 from asc.data.labels.text_files import read_lines
 from asc.data.mixing import KINDS, RATE
-from asc.data.paths import check_present, find_recordings, locate, subfolders
+from asc.data.paths import check_present, find_recordings, locate, visible_entries
 from asc.data.recording import Recording
 from asc.data.sounds import Survey
 from asc.data.synthesis import Synthesiser
@@ -34,14 +35,18 @@ def read_sources(root: Path) -> list[Recording]:
     if not root.exists():
         raise UserError(f"data.root={root} does not exist. Give a folder of sources or their manifest.")
     manifest = root if root.is_file() else root / MANIFEST
-    sources = list(_listed(manifest) if manifest.is_file() else _in_folders(root))
+    sources = _listed(manifest) if manifest.is_file() else list(_in_folders(root))
     if missing := [kind for kind in KINDS if not any(item.label == kind for item in sources)]:
         raise UserError(
             f"{root} has no {' and no '.join(missing)} recordings. Mixtures need folders named speech, music and "
             f"background (or noise), or a {MANIFEST} with the columns path, kind and group. "
             "To train on recordings that are labelled already, leave out data=mixtures."
         )
-    return join_copies(sources, Survey((each.path for each in sources), None).copies())
+    # Groups that share a file, or a copy of one, become one group.
+    by_file = index_by(sources, lambda each: each.path)
+    same_sound = [*Survey(by_file, None).copies(), *([path] for path in by_file)]
+    merged = merge({each.group for path in paths for each in by_file[path]} for paths in same_sound)
+    return [replace(each, group=merged.get(each.group, each.group)) for each in sources]
 
 
 def check_readable(sources: Sequence[Recording]) -> None:
@@ -87,8 +92,8 @@ def _listed(manifest: Path) -> list[Recording]:
 
 
 def _in_folders(root: Path) -> Iterator[Recording]:
-    for folder in subfolders(root):
-        if kind := KIND_NAMES.get(folder.name.casefold()):
+    for folder in sorted(map(Path, visible_entries(root))):
+        if folder.is_dir() and (kind := KIND_NAMES.get(folder.name.casefold())):
             files = find_recordings(folder)
             artists = _artists({path.parent for path in files.values()}) if kind == "music" else {}
             # Folders that hold all of a kind, such as speech/LibriSpeech/dev-clean, group nothing.

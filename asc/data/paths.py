@@ -42,10 +42,6 @@ def check_present(paths: Iterable[Path], source: Path) -> None:
         )
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(Path(entry) for entry in visible_entries(folder) if entry.is_dir())
-
-
 class Inventory:
     """Everything beneath a folder, by its path from there, in the order of those paths."""
 

@@ -1,10 +1,9 @@
 """Phrases that say which label files were used, and name everything in a folder that was not."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from asc.data.clips import counted, some
+from asc.data.clips import counted, index_by, some
 from asc.data.labels.annotation import SILENCE, UNKNOWN, LabelFile
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
@@ -14,10 +13,7 @@ FEW_FILES = 5  # of one suffix: more are counted
 
 
 def note_label_files(files: Sequence[LabelFile], understood: Understood) -> None:
-    by_kind = defaultdict(list)
-    for file in files:
-        by_kind[file.kind].append(file)
-    for kind, own in by_kind.items():
+    for kind, own in index_by(files, lambda file: file.kind).items():
         phrase = f"{counted(len(own), kind)} ({some(dict.fromkeys(file.path.name for file in own), 2)})"
         if taken := sorted({file.label_name for file in own} - {"", "label"}):
             phrase += f" with labels from {some(taken)}"
@@ -35,17 +31,15 @@ def note_label_files(files: Sequence[LabelFile], understood: Understood) -> None
 
 
 def note_unused(inventory: Inventory, prefix: str, used: Collection[Path], understood: Understood) -> None:
-    recordings = {prefix + name: path in used for name, path in inventory.recordings.items()}
-    others = {prefix + name: path in used for name, path in inventory.others.items()}
-    if left := [name for name, is_used in recordings.items() if not is_used]:
-        kept = (name for name, is_used in recordings.items() if is_used)
+    if left := [prefix + name for name, path in inventory.recordings.items() if path not in used]:
+        kept = (prefix + name for name, path in inventory.recordings.items() if path in used)
         understood.left_out.append(f"{counted(len(left), 'recording')} without a label: {_by_folder(left, kept)}")
     filled = {name.partition("/")[0] for name in inventory.recordings}
     filled |= {name.partition("/")[0] for name in inventory.passed_over}
     filled |= {name.partition("/")[0] for name, path in inventory.others.items() if path in used}
     if empty := [f"{prefix}{name}/" for name in sorted(inventory.folders) if name not in filled]:
         understood.left_out.append(f"folders without recordings: {some(empty, MOST_LISTED)}")
-    if ignored := [name for name, is_used in others.items() if not is_used]:
+    if ignored := [prefix + name for name, path in inventory.others.items() if path not in used]:
         understood.ignored.append(f"files: {_by_suffix(ignored)}")
     if inventory.passed_over:
         understood.ignored.append(f"folders that programs made: {some(sorted(inventory.passed_over))}")
@@ -58,17 +52,13 @@ def _folders_of(name: str) -> list[str]:
 def _by_folder(names: Sequence[str], kept: Iterable[str]) -> str:
     """A folder stands for its files, if they are many and none of them is `kept`."""
     partly = {folder for parent in {name[: name.rfind("/") + 1] for name in kept} for folder in _folders_of(parent)}
-    held = defaultdict(list)
-    for name in names:
-        held[next((folder for folder in _folders_of(name) if folder not in partly), name)].append(name)
+    held = index_by(names, lambda name: next((each for each in _folders_of(name) if each not in partly), name))
     phrases = (f"{folder} ({len(own):,} files)" if len(own) > FEW_FILES else some(own) for folder, own in held.items())
     return some(phrases, MOST_LISTED)
 
 
 def _by_suffix(names: Sequence[str]) -> str:
-    held = defaultdict(list)
-    for name in names:
-        held[Path(name).suffix].append(name)
+    held = index_by(names, lambda name: Path(name).suffix)
     return some(
         some(own, FEW_FILES) + f" {suffix} files" * (len(own) > FEW_FILES) for suffix, own in sorted(held.items())
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asc.data.choices import Choices
-from asc.data.clips import Clip
+from asc.data.clips import Clip, index_by
 from asc.data.discovery.label_search import Found, search
 from asc.data.discovery.matching import Recordings
 from asc.data.discovery.source import Source
@@ -128,10 +128,8 @@ def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
 
 def _joined_clips(read: Sequence[_Read]) -> Iterator[Clip]:
     """The label files that are named after one recording add up."""
-    by_recording = defaultdict(list)
-    for clip in (clip for each in read if each.is_beside for clip in each.clips):
-        by_recording[clip.path].append(clip)
-    for own in by_recording.values():
+    clips = (clip for each in read if each.is_beside for clip in each.clips)
+    for own in index_by(clips, lambda clip: clip.path).values():
         yield from (own[0]._replace(annotation=each) for each in join_overlaps(clip.annotation for clip in own))
 
 
@@ -156,14 +154,11 @@ def _check_agreement(read: Sequence[_Read]) -> None:
 
 def _check_one_version(read: Sequence[_Read]) -> None:
     """Files that label the same events, and differ, are two versions or two people's work. Their sum is neither."""
-    by_recording = defaultdict(list)
-    for each in read:
-        if each.is_beside and each.clips:
-            by_recording[each.clips[0].path].append(each.file)
+    beside = (each for each in read if each.is_beside and each.clips)
     differing = [
         f"{one.path} and {other.path}"
-        for files in by_recording.values()
-        for one, other in combinations(files, 2)
+        for same in index_by(beside, lambda each: each.clips[0].path).values()
+        for one, other in combinations((each.file for each in same), 2)
         if _are_versions(join_overlaps(one.annotations), join_overlaps(other.annotations))
     ]
     if differing:

@@ -100,7 +100,8 @@ class Recordings:
             written = _UPLOADED.sub("", unquote(written)).replace("?d=", "").partition("?")[0]
         *folders, name = posixpath.normpath(written).casefold().split("/")
         found = self.by_name.get(loose(name), [])
-        shared = {path: _shared_end(folders, [part.casefold() for part in path.parent.parts]) for path in found}
+        upwards = {path: [part.casefold() for part in reversed(path.parent.parts)] for path in found}
+        shared = {path: len(posixpath.commonprefix([folders[::-1], upwards[path]])) for path in found}
         least = max(shared.values(), default=0) if elsewhere else len(folders)
         found = [path for path in found if shared[path] >= least]
         exact = [path for path in found if name in (path.name.casefold(), stem(path.name).casefold())]
@@ -128,8 +129,3 @@ def _shortened(name: str) -> Iterator[str]:
         yield (name := shorter)
         if (bare := _ADDED_WORD.sub("", name)) != name:
             yield bare
-
-
-def _shared_end(one: list[str], other: list[str]) -> int:
-    pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
-    return next((count for count, (a, b) in pairs if a != b), min(len(one), len(other)))
