@@ -8,7 +8,7 @@ from pathlib import Path
 from asc.data.choices import Choices
 from asc.data.classes import check_labels, check_one_label, check_spelling
 from asc.data.clips import Clip, counted, recording_of
-from asc.data.folds import CrossValidation, with_folds
+from asc.data.folds import cross_validation, with_folds
 from asc.data.groups import check_apart, group_clips
 from asc.data.recording import Dataset, Recording, Split, Understood
 from asc.data.sides import Side, split_among
@@ -123,7 +123,7 @@ def _with_sides(
     understood.folds.insert(0, "your own")
     folds = [side if isinstance(side := side_of.get(each.id), int) else None for each in recordings]
     if any(fold is not None for fold in folds):
-        return Dataset(recordings, CrossValidation(recordings, folds))
+        return Dataset(recordings, cross_validation(recordings, folds))
     test = [each for each in recordings if side_of.get(each.id) == "test"]
     if not test:
         why = f"{source} has no row whose split is test. Mark some, remove the column, or use data.fold=all."

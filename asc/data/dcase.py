@@ -1,7 +1,9 @@
 """The DCASE layout: lists under evaluation_setup/, as the TUT and TAU datasets have them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
@@ -36,21 +38,19 @@ def read_dcase(root: Path) -> Dataset:
         raise UserError(
             f"{root / SETUP} has no fold1_train.txt. Rename its lists, or {_NAME_THE_LISTS}:{listing(others)}"
         )
-    catalogue = _Catalogue(root)
-    for meta in filter(Path.is_file, (root / "meta.txt", root / "meta.csv")):
-        catalogue.read(meta)
-    ids = {fold: {part: catalogue.read(path) for part, path in lists[fold].items()} for fold in sorted(lists)}
-    recordings = catalogue.recordings()
+    meta = filter(Path.is_file, (root / "meta.txt", root / "meta.csv"))
+    recordings, ids = _read_lists(root, [*meta, *(path for fold in sorted(lists) for path in lists[fold].values())])
     if not recordings:
         raise UserError(f"{root / SETUP} lists no recordings. It needs fold1_train.txt and fold1_evaluate.txt.")
     check_labels((recording.label for recording in recordings.values()), root)
     check_present((recording.path for recording in recordings.values()), root)
     folds = {}
-    for fold, parts in ids.items():
-        train, test = parts.get("train", set()), parts.get("evaluate") or parts.get("test")
+    for fold in sorted(lists):
+        parts = {part: [recordings[name] for name in sorted(ids[path])] for part, path in lists[fold].items()}
+        test = parts.get("evaluate") or parts.get("test")
         if not test:
             raise UserError(f"{root / SETUP} lists nothing to test in fold {fold}. Add fold{fold}_evaluate.txt.")
-        folds[fold] = Split([recordings[name] for name in sorted(train)], [recordings[name] for name in sorted(test)])
+        folds[fold] = Split(parts.get("train", []), test)
         check_fold(folds[fold], f"Fold {fold} of {root}")
     if not folds:
         check_fold(Split(list(recordings.values()), []), str(root))
@@ -66,35 +66,25 @@ def check_fold(split: Split, name: str) -> None:
         raise UserError(f"{name} has files without a label. Add it to their rows, after a tab:{listing(lacking)}")
 
 
-class _Catalogue:
-    """What all the lists together say about each file."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.located: dict[str, tuple[str, Path]] = {}
-        self.facts: dict[str, list[str]] = {}  # label, location, device
-
-    def read(self, path: Path) -> set[str]:
-        """Take in a list, and return its ids."""
-        ids = set()
-        for line, (written, *facts) in _rows(path):
-            if written not in self.located:
-                self.located[written] = locate(self.root, written)
-            name = self.located[written][0]
-            ids.add(name)
-            known = self.facts.setdefault(name, facts)
-            if facts[0] and known[0] != facts[0]:
-                if known[0]:
-                    raise UserError(
-                        f"{path}, line {line}: {name} is labelled {facts[0]!r}, but elsewhere {known[0]!r}. "
-                        "Give it one label in all the lists."
-                    )
-                known[0] = facts[0]
-        return ids
-
-    def recordings(self) -> dict[str, Recording]:
-        paths = dict(self.located.values())
-        return {name: _recording(name, paths[name], *self.facts[name]) for name in sorted(paths)}
+def _read_lists(root: Path, paths: Iterable[Path]) -> tuple[dict[str, Recording], dict[Path, set[str]]]:
+    """The recordings of all the lists by their ids, and the ids in each list."""
+    locate_once = cache(partial(locate, root))
+    recordings: dict[str, Recording] = {}
+    ids: dict[Path, set[str]] = {path: set() for path in paths}
+    for path in ids:
+        for line, (written, label, location, device) in _rows(path):
+            name, file = locate_once(written)
+            ids[path].add(name)
+            if name not in recordings:
+                recordings[name] = _recording(name, file, label, location, device)
+            elif label and not recordings[name].label:
+                recordings[name] = replace(recordings[name], label=label)
+            elif label and label != recordings[name].label:
+                raise UserError(
+                    f"{path}, line {line}: {name} is labelled {label!r}, but elsewhere {recordings[name].label!r}. "
+                    "Give it one label in all the lists."
+                )
+    return dict(sorted(recordings.items())), ids
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:

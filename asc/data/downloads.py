@@ -18,6 +18,7 @@ from asc.errors import UserError
 from asc.text import printable_lines, size_text
 
 UNPACKED_RATIO = 1.2  # audio hardly compresses
+PARTIAL = ".part"  # ends the name of an archive that has not all arrived
 
 
 def download(release: Release, parent: Path) -> Path:
@@ -27,15 +28,13 @@ def download(release: Release, parent: Path) -> Path:
         store.mkdir(parents=True, exist_ok=True)
         lock = FileLock(store.with_name(f"{release.folder}.lock"))
         try:
-            lock.acquire(blocking=False)
+            held = lock.acquire(blocking=False)
         except Timeout:
             _say(f"Waiting for another job that is downloading {release.folder}.")
-            lock.acquire()
-        try:
+            held = lock.acquire()
+        with held:
             if not folder.exists():
                 _install(release, store, folder)
-        finally:
-            lock.release()
     except OSError as error:
         raise UserError(
             f"{release.folder} cannot be written to {parent}: {error.strerror or error}. Make room there, or set "
@@ -49,8 +48,8 @@ def _install(release: Release, store: Path, folder: Path) -> None:
     shutil.rmtree(work, ignore_errors=True)  # left by a job that was killed
     size = sum(archive.bytes for archive in release.archives)
     _say(f"Downloading {release.folder} ({size_text(size)}) to {folder}.\nLicence: {release.licence}")
-    arrived = [path for each in release.archives for path in _paths(each, store) if path.exists()]
-    needed = (1 + UNPACKED_RATIO) * size - sum(path.stat().st_size for path in arrived)
+    paths = [store / f"{each.name}{ending}" for each in release.archives for ending in ("", PARTIAL)]
+    needed = (1 + UNPACKED_RATIO) * size - sum(path.stat().st_size for path in paths if path.exists())
     if (free := shutil.disk_usage(store).free) < needed:
         raise UserError(
             f"{release.folder} needs about {size_text(needed)} with its archives, and {folder.parent} has "
@@ -69,13 +68,8 @@ def _install(release: Release, store: Path, folder: Path) -> None:
     _say(f"Done. The archives in {store} may be deleted.")
 
 
-def _paths(archive: Archive, store: Path) -> tuple[Path, Path]:
-    """Of the whole archive, and of the part that has arrived."""
-    return store / archive.name, store / f"{archive.name}.part"
-
-
 def _fetch(archive: Archive, store: Path) -> None:
-    path, part = _paths(archive, store)
+    path, part = store / archive.name, store / f"{archive.name}{PARTIAL}"
     if path.exists() and _is_whole(archive, path):
         return
     path.unlink(missing_ok=True)

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from asc.data.recording import Dataset, Recording, Split, check_classes
 from asc.errors import UserError
@@ -20,27 +21,35 @@ Groups = Mapping[str, Counter[str]]  # each group's number of recordings by clas
 log = logging.getLogger(__name__)
 
 
-class CrossValidation(Mapping[int, Split]):
-    """Each fold tests its own recordings and trains on the rest. Those of the fold None are always trained on.
+class LazyFolds(Mapping[int, Split]):
+    """Folds whose split is made when it is asked for. A manifest may give every speaker a fold."""
 
-    A split is made when asked for, since a manifest may give every speaker a fold.
-    """
-
-    def __init__(self, recordings: Sequence[Recording], fold_of: Sequence[int | None]) -> None:
-        self._pairs = list(zip(recordings, fold_of, strict=True))
-        self._folds = sorted({fold for fold in fold_of if fold is not None})
+    def __init__(self, numbers: Sequence[int], make_split: Callable[[int], Split]) -> None:
+        self._numbers, self._make_split = numbers, make_split
 
     def __getitem__(self, fold: int) -> Split:
-        if fold not in self._folds:
+        if fold not in self:
             raise KeyError(fold)
-        train = [recording for recording, own in self._pairs if own != fold]
-        return Split(train, [recording for recording, own in self._pairs if own == fold])
+        return self._make_split(fold)
+
+    def __contains__(self, fold: object) -> bool:
+        return fold in self._numbers
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._folds)
+        return iter(self._numbers)
 
     def __len__(self) -> int:
-        return len(self._folds)
+        return len(self._numbers)
+
+
+def cross_validation(recordings: Sequence[Recording], fold_of: Sequence[int | None]) -> LazyFolds:
+    """Each fold tests its own recordings and trains on the rest. Those of the fold None are always trained on."""
+    pairs = list(zip(recordings, fold_of, strict=True))
+    return LazyFolds(sorted({fold for fold in fold_of if fold is not None}), partial(_split_of_fold, pairs))
+
+
+def _split_of_fold(pairs: Sequence[tuple[Recording, int | None]], fold: int) -> Split:
+    return Split([each for each, own in pairs if own != fold], [each for each, own in pairs if own == fold])
 
 
 def with_folds(recordings: Sequence[Recording]) -> Dataset:
@@ -59,7 +68,7 @@ def with_folds(recordings: Sequence[Recording]) -> Dataset:
         return Dataset(recordings, {}, why_no_folds=why)
     if untested:
         log.warning("Too few groups to test, so trained on but not scored: %s. %s", untested, _WHAT_A_GROUP_IS)
-    return Dataset(recordings, CrossValidation(recordings, [fold_of.get(each.group) for each in recordings]))
+    return Dataset(recordings, cross_validation(recordings, [fold_of.get(each.group) for each in recordings]))
 
 
 def validation_split(train: Sequence[Recording]) -> Split:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from asc.data.folds import CrossValidation
+from asc.data.folds import cross_validation
 from asc.data.labels.columns import plain
 from asc.data.labels.manifest import fold_number
 from asc.data.labels.tables import find_header, read_delimited
@@ -21,19 +21,15 @@ def read_esc50(root: Path, *, only_esc10: bool = False) -> Dataset:
     rows = _rows(table, "filename", "fold", "category")
     if only_esc10 and not (rows := [(fold, row) for fold, row in rows if row["esc10"].casefold() == "true"]):
         raise UserError(f"{table} has no row whose esc10 is True. Restore the published file, or use data=esc50.")
-    return _dataset(
-        root, table, [(f"audio/{row['filename']}", row["category"], row["srcfile"], fold) for fold, row in rows]
-    )
+    clips = {(f"audio/{row['filename']}", row["category"], row["srcfile"], fold) for fold, row in rows}
+    return _dataset(root, table, sorted(clips))
 
 
 def read_urbansound(root: Path) -> Dataset:
     table = root / URBANSOUND_TABLE
     rows = _rows(table, "slice_file_name", "fold", "class")
-    return _dataset(
-        root,
-        table,
-        [(f"audio/fold{fold}/{row['slicefilename']}", row["class"], row["fsid"], fold) for fold, row in rows],
-    )
+    clips = {(f"audio/fold{fold}/{row['slicefilename']}", row["class"], row["fsid"], fold) for fold, row in rows}
+    return _dataset(root, table, sorted(clips))
 
 
 def _rows(path: Path, *required: str) -> list[tuple[int, dict[str, str]]]:
@@ -48,7 +44,7 @@ def _rows(path: Path, *required: str) -> list[tuple[int, dict[str, str]]]:
 
 
 def _dataset(root: Path, table: Path, clips: list[tuple[str, str, str, int]]) -> Dataset:
-    clips = sorted(set(clips))
+    """Each clip is a path, a label, the Freesound recording that it was cut from, and a fold."""
     recordings: list[Recording] = []
     for written, label, source, _ in clips:
         name, path = locate(root, written)
@@ -56,4 +52,4 @@ def _dataset(root: Path, table: Path, clips: list[tuple[str, str, str, int]]) ->
             raise UserError(f"{table} does not give {name} one label and one fold. Correct its rows.")
         recordings.append(Recording(name, path, label, source or name))
     check_present((recording.path for recording in recordings), table)
-    return Dataset(recordings, CrossValidation(recordings, [fold for *_, fold in clips]))
+    return Dataset(recordings, cross_validation(recordings, [fold for *_, fold in clips]))

@@ -37,25 +37,16 @@ SILENT_DB = -70  # against full scale
 CEILING = 0.98
 MOST_FILES_COUNTED = 9
 
-Stem = tuple[str, int]  # its kind, and the number of its clip
-
 
 def write_clips(folder: Path, sources: Sequence[Recording], per_class: int, seed: int) -> list[list[str]]:
     """Write clips into `folder`, and return each one's file name, class and group. A source's label is its kind."""
     random = np.random.default_rng(seed)
     labels = [label for label in CLASSES for _ in range(per_class)]
+    steps = len(labels) + sum(label.count("+") + 1 for label in labels)  # each clip, and each of its stems
+    progress = tqdm(desc="Mixtures", total=steps, leave=False, disable=None)
     # Stems wait on disk, so memory holds one window of a source a thread, whatever the size of the corpus.
-    with (
-        TemporaryDirectory(dir=folder) as name,
-        tqdm(
-            desc="Mixtures",
-            total=len(labels) + sum(label.count("+") + 1 for label in labels),
-            leave=False,
-            disable=None,
-        ) as progress,
-    ):
-        scratch = Path(name)
-        groups: dict[Stem, str] = {}
+    with progress, TemporaryDirectory(dir=folder) as scratch:
+        groups: dict[Path, str] = {}
         for kind in KINDS:
             numbers = [
                 random.permutation(per_class) + index * per_class
@@ -63,49 +54,44 @@ def write_clips(folder: Path, sources: Sequence[Recording], per_class: int, seed
                 if kind in label.split("+")
             ]
             # The classes take turns, so each gets the same share of every source.
-            stems = [(kind, int(number)) for number in np.stack(numbers, axis=1).flat]
-            groups |= _cut_stems([item for item in sources if item.label == kind], stems, scratch, random, progress)
+            stems = [Path(scratch, f"{kind}{number}") for number in np.stack(numbers, axis=1).flat]
+            groups |= _cut_stems([item for item in sources if item.label == kind], stems, random, progress)
 
         def write(number: int) -> list[str]:
-            stems = [(kind, number) for kind in labels[number].split("+")]
-            sounds = [np.fromfile(_stem_path(scratch, stem), np.float32) for stem in stems]
+            stems = [Path(scratch, f"{kind}{number}") for kind in labels[number].split("+")]
+            sounds = [np.fromfile(stem, np.float32) for stem in stems]
             file_name = f"{labels[number]}_{number % per_class:05}.wav"
             write_wav(folder / file_name, mix(sounds, np.random.default_rng([seed, number])), RATE)
             for stem in stems:
-                _stem_path(scratch, stem).unlink()
+                stem.unlink()
             progress.update()
             return [file_name, labels[number], groups[stems[-1]]]
 
         return in_threads(write, range(len(labels)))
 
 
-def _stem_path(scratch: Path, stem: Stem) -> Path:
-    return scratch / f"{stem[0]}{stem[1]}"
-
-
 def _cut_stems(
-    sources: list[Recording], stems: list[Stem], scratch: Path, random: np.random.Generator, progress: tqdm
-) -> dict[Stem, str]:
+    sources: list[Recording], stems: list[Path], random: np.random.Generator, progress: tqdm
+) -> dict[Path, str]:
     """Write every stem, and return its group. A source without enough sound hands its stems to the others."""
 
-    def cut(job: tuple[int, list[Stem], np.random.Generator]) -> bool:
+    def cut(job: tuple[int, list[Path], np.random.Generator]) -> bool:
         index, its_stems, its_random = job
-        found = _cut_source(sources[index], [_stem_path(scratch, stem) for stem in its_stems], its_random)
+        found = _cut_source(sources[index], its_stems, its_random)
         progress.update(found * len(its_stems))
         return found
 
-    groups: dict[Stem, str] = {}
+    groups: dict[Path, str] = {}
     usable = list(range(len(sources)))
     while pending := [stem for stem in stems if stem not in groups]:
         if not usable:
             raise UserError(
-                f"None of these {stems[0][0]} sources holds 2 s of sound in a row. Add longer or louder ones, or "
+                f"None of these {sources[0].label} sources holds 2 s of sound in a row. Add longer or louder ones, or "
                 f"remove these:{listing(item.path for item in sources)}"
             )
         shares = defaultdict(list)
-        for stem, position in zip(
-            pending, draw([sources[index] for index in usable], len(pending), random), strict=True
-        ):
+        positions = draw([sources[index] for index in usable], len(pending), random)
+        for stem, position in zip(pending, positions, strict=True):
             shares[usable[position]].append(stem)
         outcomes = in_threads(cut, zip(shares, shares.values(), random.spawn(len(shares)), strict=True))
         silent = {index for index, found in zip(shares, outcomes, strict=True) if not found}

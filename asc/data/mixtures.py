@@ -1,11 +1,12 @@
 """The five-class corpus of the bottleneck paper, mixed from sources that are split by speaker, artist and recording."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from asc.contents import Contents
+from asc.data.folds import LazyFolds
 from asc.data.generated import generated
 from asc.data.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
 from asc.data.mixture_sources import check_readable, read_sources, synthetic_sources
@@ -32,7 +33,7 @@ def mixtures(
     folder = cache_dir / "mixtures"
     sources = synthetic_sources(folder) if root is None else read_sources(root)
     corpus = Corpus(sorted(sources, key=lambda item: (item.group, item.id)), folder, train_clips, test_clips)
-    return Mixtures(recordings=corpus.sources, folds=corpus, synthetic=root is None, corpus=corpus)
+    return Mixtures(corpus.sources, LazyFolds(FOLDS, corpus.split), synthetic=root is None, corpus=corpus)
 
 
 def _clips_per_class(name: str, minutes: float) -> int:
@@ -41,31 +42,20 @@ def _clips_per_class(name: str, minutes: float) -> int:
 
 
 @dataclass(frozen=True)
-class Corpus(Mapping[int, Split]):
-    """The folds, each written when it is looked up."""
+class Corpus:
+    """Writes the clips of a split when it is first asked for."""
 
     sources: Sequence[Recording]
     folder: Path
     train_clips: int  # of each class
     test_clips: int
 
-    def __getitem__(self, fold: int) -> Split:
-        if fold not in self:
-            raise KeyError(fold)
+    def split(self, fold: int) -> Split:
         train, test = hold_out(self.sources, FOLDS.index(fold))
         return Split(
             self.clips(f"fold{fold}-train", train, self.train_clips),
             self.clips(f"fold{fold}-test", test, self.test_clips),
         )
-
-    def __contains__(self, fold: object) -> bool:
-        return fold in FOLDS
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(FOLDS)
-
-    def __len__(self) -> int:
-        return len(FOLDS)
 
     def clips(self, part: str, sources: Sequence[Recording], per_class: int) -> list[Recording]:
         contents = Contents(self.folder.parent)
