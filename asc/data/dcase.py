@@ -10,8 +10,7 @@ from pathlib import Path
 
 from asc.data.classes import check_labels
 from asc.data.labels.columns import plain
-from asc.data.labels.event_lists import EVENT
-from asc.data.labels.tables import DELIMITERS, split_cells
+from asc.data.labels.tables import DELIMITERS, EVENT, split_cells
 from asc.data.labels.text_files import read_lines, trim
 from asc.data.paths import check_present, locate
 from asc.data.recording import Dataset, Recording, Split

@@ -76,9 +76,11 @@ class OnlyText(NoLabels):
 
 
 def choose_label(where: object, kind: str, names: Sequence[str], wanted: Sequence[str]) -> int:
-    """The place among `names` of the first that `data.label` asks for."""
+    """The index of the first name that `data.label` asks for. If it asks for none, there must be just one."""
+    if not wanted and len(names) > 1:
+        raise UserError(f"{where} has several {kind}s that may hold the labels. {label_choices(kind, names)}")
     plain = [_plain(name) for name in names]
-    for name in map(_plain, wanted):
+    for name in map(_plain, wanted or names):
         if plain.count(name) > 1:
             raise UserError(f"{where} has several {kind}s named {name}. Keep one.")
         if name in plain:

@@ -23,12 +23,8 @@ _LABELS = re.compile(
     r"(event|scene|sound|primary|class|species|call)?(labels?|class(es|name|id)?|category|annotations?|tags?|target)"
     r"|species(code|name|id)?|(common|scientific)name|event|scene|(call|sound)type"
 )
-_OTHERS = {
-    "fold": ("fold", "folds", "kfold", "cvfold", "foldid"),
-    "split": ("split",),
-    "group": ("group", "groups", "groupid"),
-    **{tag: (tag,) for tag in TAGS},
-}
+_FOLDS = ("fold", "folds", "kfold", "cvfold", "foldid")
+_GROUPS = ("group", "groups", "groupid")
 _TIMES = {
     **dict.fromkeys(("onset", "start", "begin", "beginning", "from", "xmin", "tmin"), "onset"),
     **dict.fromkeys(("offset", "end", "stop", "to", "xmax", "tmax"), "offset"),
@@ -76,15 +72,15 @@ class Columns:
         """`labels` and `group` are the user's choices. In a table named after a recording, an id is a row's own."""
         self.table, self.names = table, list(map(plain, table.header))
         self.taken: set[int] = set()
-        self.path = self._first([*_PATHS, *_IDS * names_recordings])
+        self.path = self.take(*_PATHS, *_IDS * names_recordings)
         self.onset, self.offset, self.duration = map(self._time, ("onset", "offset", "duration"))
         self._settle_times()
-        self.group = self._chosen_group(group) if group else self._first(_OTHERS["group"])
-        self.fold, self.split = self._first(_OTHERS["fold"]), self._first(_OTHERS["split"])
+        self.group = self._chosen_group(group) if group else self.take(*_GROUPS)
+        self.fold, self.split = self.take(*_FOLDS), self.take("split")
         self.label = choose_label(table, "column", table.header, labels) if labels else self._label()
         self.taken.add(self.label)
         self.split = self._split_by_values() if self.split is None else self.split
-        self.tags = {tag: index for tag in TAGS if (index := self._first([tag])) is not None}
+        self.tags = {tag: index for tag in TAGS if (index := self.take(tag)) is not None}
         self._refuse_near_misses()
 
     @property
@@ -101,15 +97,13 @@ class Columns:
         match = None if index is None else _TIME.fullmatch(self.names[index])
         return 0.001 if match and match[2] else 1
 
-    def take(self, name: str) -> int | None:
-        return self._first([name])
-
     def _free(self) -> list[int]:
         """The columns that hold something and have no meaning yet."""
         rows = self.table.rows
         return [at for at in range(len(self.names)) if at not in self.taken and any(cells[at] for _, cells in rows)]
 
-    def _first(self, spellings: Sequence[str]) -> int | None:
+    def take(self, *spellings: str) -> int | None:
+        """The first of these columns that the table has. It then no longer counts as ignored."""
         for name in spellings:
             if self.names.count(name) > 1:
                 raise UserError(f"{self.table} has several columns named {name}. Keep one.")
@@ -126,7 +120,7 @@ class Columns:
         if len(best) > 1 and meaning != "duration":
             rivals = " and ".join(self.table.header[self.names.index(name)] for name in best)
             raise UserError(f"{self.table}: both {rivals} could be the {meaning}. Name the right one {meaning}.")
-        return self._first(best)
+        return self.take(*best)
 
     def _settle_times(self) -> None:
         def is_own_word(index: int | None, word: str) -> bool:
@@ -141,7 +135,7 @@ class Columns:
             self.duration = None
 
     def _chosen_group(self, group: str) -> int:
-        if (index := self._first([plain(group)])) is None:
+        if (index := self.take(plain(group))) is None:
             raise UserError(
                 f"{self.table} has no column named {group}. Set data.groups to files, folders, names, "
                 f"or one of its columns: {', '.join(filter(None, self.table.header))}."
@@ -150,7 +144,7 @@ class Columns:
 
     def _label(self) -> int:
         free = self._free()
-        if "label" in self.names and (own := self.take("label")) is not None:
+        if (own := self.take("label")) is not None:
             return own
         named = [index for index, name in enumerate(self.names) if _LABELS.fullmatch(name)]
         likely = [index for index in named if index in free] or named[:1]

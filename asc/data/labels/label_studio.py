@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from asc.audio import AUDIO_SUFFIXES
-from asc.data.labels.annotation import choose_label, label_choices
+from asc.data.labels.annotation import choose_label
 from asc.data.labels.text_files import trim
 from asc.errors import UserError
 
@@ -40,9 +40,7 @@ def flattened(path: Path, tasks: Sequence[dict[str, Any]], wanted: Sequence[str]
     names = list(by_control)
     if not names:
         raise UserError(f"{path} has no labelled task. Submit some annotations, and export it again.")
-    if len(names) > 1 and not wanted:
-        raise UserError(f"{path} has several controls that may hold the labels. {label_choices('control', names)}")
-    name = names[choose_label(path, "control", names, wanted or names)]
+    name = names[choose_label(path, "control", names, wanted)]
     return by_control[name], name
 
 

@@ -23,14 +23,7 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
     columns = Columns(table, labels, group, names_recordings)
     is_raven = {"selection", "begintimes"} <= {*columns.names}
     by_asc = "probability" in columns.names and {*columns.names} <= {"path", "onset", "offset", "label", "probability"}
-    times = _times(table, columns)
-    if is_raven:
-        times = _within_files(table, columns, times)
-    rows = list(_rows(table, columns, times))
-    if is_raven:
-        rows = _one_view(rows, table.column(columns.take("selection")))
-        for name in _RAVENS_OWN:
-            columns.take(name)
+    rows = _raven_rows(table, columns) if is_raven else _rows(table, columns, _times(table, columns))
     annotations = [each for row in rows for each in _unpacked(table, row)]
     no_class = []
     if by_asc:
@@ -51,17 +44,8 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
             raise UserError(f"{table} has only point labels. Give each label a stretch, with an end after its start.")
         annotations = [each for each in annotations if each.onset < each.offset]
     kind = "Raven table" if is_raven else "manifest" if columns.path is not None else "table of times"
-    return LabelFile(
-        table.path,
-        kind,
-        annotations,
-        table.header[columns.label],
-        columns.ignored,
-        table.sheet,
-        covers,
-        no_class,
-        points,
-    )
+    label_name = table.header[columns.label]
+    return LabelFile(table.path, kind, annotations, label_name, columns.ignored, table.sheet, covers, no_class, points)
 
 
 def fold_number(where: object, line: int, cell: str) -> int:
@@ -127,15 +111,18 @@ def _sides(table: Table, columns: Columns) -> Sequence[Side | None]:
         return [fold_number(table, line, cell) for (line, _), cell in zip(table.rows, folds, strict=True)]
     side_of = {cell: side_named(cell) for cell in set(splits)}
     if any(splits) and None in side_of.values():
-        line, cell = next(
-            (line, cell) for (line, _), cell in zip(table.rows, splits, strict=True) if side_of[cell] is None
-        )
+        index = [side_of[cell] for cell in splits].index(None)
+        line, cell = table.rows[index][0], splits[index]
         raise UserError(f"{table}, line {line}: the split is {cell!r}. Write train, validation or test in every row.")
     return [side_of[cell] for cell in splits]
 
 
-def _one_view(rows: Sequence[Annotation], selections: Sequence[str]) -> list[Annotation]:
+def _raven_rows(table: Table, columns: Columns) -> list[Annotation]:
     """A selection has a row for each view, and its label may stand in just one."""
+    rows = list(_rows(table, columns, _within_files(table, columns, _times(table, columns))))
+    selections = table.column(columns.take("selection"))
+    for name in _RAVENS_OWN:
+        columns.take(name)
     keys = [(number, row.recording, row.onset) for number, row in zip(selections, rows, strict=True)]
     labelled = {key for key, row in zip(keys, rows, strict=True) if row.label}
     once = {(key, row.label): row for key, row in zip(keys, rows, strict=True) if row.label or key not in labelled}

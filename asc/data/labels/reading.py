@@ -4,22 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asc.data.labels import label_studio
+from asc.data.labels import label_studio, tables
 from asc.data.labels.annotation import LabelFile, NoLabels
 from asc.data.labels.audacity import FIRST_LINE, read_audacity
 from asc.data.labels.columns import header_score
-from asc.data.labels.event_lists import EVENT, read_event_list
 from asc.data.labels.manifest import annotations_in
-from asc.data.labels.tables import (
-    WORKBOOK_SUFFIXES,
-    Table,
-    find_header,
-    read_delimited,
-    read_records,
-    read_sheets,
-    record_table,
-    sheet_tables,
-)
 from asc.data.labels.text_files import read_opening, trim
 from asc.data.labels.textgrid import read_textgrid
 
@@ -38,12 +27,12 @@ def read_label_file(
     `names_recordings` the file is known to be named after a recording.
     """
 
-    def read(table: Table, labels: Sequence[str] = labels) -> LabelFile:
+    def read(table: tables.Table, labels: Sequence[str] = labels) -> LabelFile:
         return annotations_in(table, labels, group, names_recordings)
 
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        if tables := sheet_tables(path, sheets := read_sheets(path), header_score):
-            files = list(map(read, tables))
+    if path.suffix.lower() in tables.WORKBOOK_SUFFIXES:
+        sheets = tables.read_sheets(path)
+        if files := list(map(read, tables.sheet_tables(path, sheets, header_score))):
             files = [file for file in files if not file.numbers_classes] or files
             taken = {file.sheet for file in files}
             others = [title for title, rows in sheets.items() if rows and title not in taken and len(sheets) > 1]
@@ -55,19 +44,19 @@ def read_label_file(
     if "ooTextFile" in opening[:100]:
         return [read_textgrid(path, labels)]
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        records = read_records(path)
+        records = tables.read_records(path)
         if records and all(isinstance(record, dict) for record in records):
             if label_studio.is_full_export(records):
                 records, control = label_studio.flattened(path, records, labels)
-                return [replace(read(record_table(path, records), [control]), kind="Label Studio export")]
-            if header_score((table := record_table(path, records)).header):
+                return [replace(read(tables.record_table(path, records), [control]), kind="Label Studio export")]
+            if header_score((table := tables.record_table(path, records)).header):
                 return [read(table)]
     elif FIRST_LINE.match(opening) or not trim(opening):
         return [read_audacity(path)]
-    elif header := find_header(opening.split("\n"), header_score):
-        return [read(read_delimited(path, *header))]
-    elif (event := EVENT.search(opening)) and _lists_only_files(opening[: event.start()]):
-        return [replace(read(read_event_list(path, event)), kind="event list")]
+    elif header := tables.find_header(opening.split("\n"), header_score):
+        return [read(tables.read_delimited(path, *header))]
+    elif (event := tables.EVENT.search(opening)) and _lists_only_files(opening[: event.start()]):
+        return [replace(read(tables.read_event_list(path, event)), kind="event list")]
     raise NoLabels(
         f"{path} has no header row with the columns path, label, and is in no other format that asc reads. "
         f"Save it as {FORMATS}. "

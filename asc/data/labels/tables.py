@@ -1,7 +1,8 @@
-"""Tables as people save them: CSV and TSV files, workbooks, and JSON records."""
+"""Tables as people save them: CSV and TSV files, event lists, workbooks, and JSON records."""
 
 import csv
 import json
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,6 +16,12 @@ from asc.errors import UserError
 MOST_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+# A row of DCASE's event lists: a file with a suffix, perhaps its scene (no number), an onset, an offset and a label.
+EVENT = re.compile(
+    r'^"?[^\t,;\n]+\.[A-Za-z]\w+"? *(?P<mark>[\t,;])(?P<scene>(?! *"?\d)[^\t,;\n]+(?P=mark))?'
+    r'(?: *"?\d[\d.,eE+-]{0,30}?"? *(?P=mark)){2} *"?[^\d\s"]',
+    re.MULTILINE,
+)
 
 Row = tuple[int, list[str]]  # the line's number, and its trimmed cells
 HeaderScore = Callable[[Sequence[str]], int]  # how much these cells look like the header; 0 for not at all
@@ -63,6 +70,14 @@ def find_header(lines: Sequence[str], score: HeaderScore) -> tuple[int, str] | N
 def read_delimited(path: Path, start: int, delimiter: str) -> Table:
     rows = split_cells(path, read_lines(path), delimiter, start)
     return table_of(path, next(rows)[1], rows)
+
+
+def read_event_list(path: Path, first: re.Match[str]) -> Table:
+    """A DCASE list, which has no header. `first` is the match of its first event. TUT's lists add further cells."""
+    header = ["path", *["the scene"] * bool(first["scene"]), "onset", "offset", "label"]
+    rows = list(split_cells(path, read_lines(path), first["mark"]))
+    header += [""] * (max(len(cells) for _, cells in rows) - len(header))
+    return table_of(path, header, rows)
 
 
 def split_cells(path: Path, lines: Sequence[str], delimiter: str, start: int = 0) -> Iterator[Row]:

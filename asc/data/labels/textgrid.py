@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from asc.data.labels.annotation import Annotation, LabelFile, choose_label, label_choices
+from asc.data.labels.annotation import Annotation, LabelFile, choose_label
 from asc.data.labels.text_files import read_text, trim
 from asc.errors import UserError
 
@@ -29,9 +29,7 @@ def read_textgrid(path: Path, wanted: Sequence[str]) -> LabelFile:
         raise UserError(f"{path} has only point labels. Label stretches in an interval tier.")
     if not filled:
         return LabelFile(path, "TextGrid", [])
-    if len(names) > 1 and not wanted:  # even if some are empty: in the next file others may be
-        raise UserError(f"{path} has several tiers that may hold the labels. {label_choices('tier', names)}")
-    chosen = choose_label(path, "tier", names, wanted) if wanted else 0
+    chosen = choose_label(path, "tier", names, wanted)  # empty tiers count: in the next file others may be empty
     if any(not 0 <= each.onset < each.offset for each in intervals[chosen]):
         raise UserError(f"{path} has an interval that starts before 0 s or ends before it starts. Correct it in Praat.")
     others = [tier["name"] for tier in grid["tiers"] if tier is not tiers[chosen]]
