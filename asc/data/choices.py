@@ -29,10 +29,6 @@ class Choices:
     def group_column(self) -> str:
         return "" if self.groups in GROUPINGS else self.groups
 
-    def reads(self, kind: str) -> bool:
-        """Whether label files of this kind count: "manifest" or "annotations"."""
-        return self.layout in ("auto", "mixed", kind)
-
     def check_unused(self, data: str) -> None:
         """For data whose layout, labels and groups are fixed."""
         keys = ("layout", "groups", "label")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from asc.data.labels.annotation import Annotation
 from asc.data.recording import Recording, stretch_id
+from asc.data.words import Side
 
 MOST_NAMED = 30
 
@@ -25,8 +26,16 @@ class Clip(NamedTuple):
     def from_folder(self) -> bool:
         return self.label_file is None
 
-    def annotated(self, **changes: object) -> "Clip":
-        return Clip(self.name, self.path, self.annotation._replace(**changes), self.label_file)  # type: ignore[arg-type]
+    @property
+    def label(self) -> str:
+        return self.annotation.label
+
+    @property
+    def side(self) -> Side | None:
+        return self.annotation.side
+
+    def on_side(self, side: Side) -> "Clip":
+        return Clip(self.name, self.path, self.annotation._replace(side=side), self.label_file)
 
 
 def recording_of(clip: Clip, group: str) -> Recording:

@@ -1,13 +1,14 @@
 """Reading the sources that `data.root` names."""
 
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from asc.audio import is_recording
 from asc.data.assembly import assemble
 from asc.data.choices import RECOGNISE, Choices
 from asc.data.discovery.collection import LAYOUTS, collect
-from asc.data.discovery.source import DECLARED, Source, prefixes_of
+from asc.data.discovery.labelled import DECLARED, Source
 from asc.data.paths import Inventory, visible_entries
 from asc.data.published_layouts import PUBLISHED, published_clips, read_published
 from asc.data.recording import Dataset, Understood
@@ -25,7 +26,7 @@ def read_dataset(
         marks = {each: mark for each in roots if choices.layout == "auto" and (mark := mark_of(each)) in PUBLISHED}
         if len(roots) == len(marks) == 1:
             return read_published(*marks.popitem(), choices, cache_dir, trusted)
-        understood, prefixes = Understood(), prefixes_of(roots)
+        understood, prefixes = Understood(), _prefixes(roots)
         clips = [clip for each in marks for clip in published_clips(each, marks[each], prefixes[each], understood)]
         passed_over = [*roots, *filter(None, [cache_dir])]
         sources = [
@@ -78,3 +79,13 @@ def _inventory(root: Path, passed_over: Sequence[Path], choices: Choices) -> Inv
             f"mean:{listing(sorted(inner))}"
         )
     return inventory
+
+
+def _prefixes(roots: Sequence[Path]) -> dict[Path, str]:
+    """The shortest ends of the sources' folders that tell them apart. Ids then are the same on every machine."""
+    folders = {root: (root if root.is_dir() else root.parent).resolve() for root in roots}
+    distinct = len(set(folders.values()))
+    if distinct == 1:
+        return dict.fromkeys(roots, "")
+    ends = ({root: "/".join(own.parts[1:][-length:]) + "/" for root, own in folders.items()} for length in count(1))
+    return next(own for own in ends if len(set(own.values())) == distinct)

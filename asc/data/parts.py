@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from asc.data.sides import side_named
-from asc.data.words import GENERIC, stem, words
+from asc.data.words import GENERIC, side_named, stem, words
 
 _MARK = r"[ _.#@-]"
 _NUMBER = r"\d+(?:\.\d+)?(?:m?s|sec)?"

@@ -15,8 +15,8 @@ from asc.data.groups import check_apart, group_clips
 from asc.data.labels.annotation import Annotation
 from asc.data.paths import Inventory
 from asc.data.recording import Dataset, Understood
-from asc.data.sides import Side
 from asc.data.sounds import Survey
+from asc.data.words import Side
 from asc.errors import UserError
 
 # By the list that marks each.

@@ -10,14 +10,14 @@ from asc.data.choices import Choices
 from asc.data.clips import Clip, some
 from asc.data.discovery.accounting import note_label_files, note_unused
 from asc.data.discovery.folders import class_folders, holds_unlabelled
-from asc.data.discovery.labelled import Labelled, read_labelled
-from asc.data.discovery.source import Source
+from asc.data.discovery.label_search import LabelFiles
+from asc.data.discovery.labelled import Source, read_labelled
 from asc.data.discovery.split_lists import with_listed_sides
 from asc.data.labels.annotation import LabelFile
 from asc.data.labels.reading import FORMATS
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
-from asc.data.sides import side_named, split_among
+from asc.data.words import side_named, split_among
 from asc.errors import UserError, listing
 
 LAYOUTS = f"a folder per class; recordings with {FORMATS}; or the folder of a DCASE, ESC-50 or UrbanSound8K dataset"
@@ -56,7 +56,7 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
     return clips
 
 
-def _check_all_is_read(inventory: Inventory, labelled: Labelled, layout: str, lacks_labels: bool) -> None:
+def _check_all_is_read(inventory: Inventory, labelled: LabelFiles, layout: str, lacks_labels: bool) -> None:
     """A class may lie behind a dead link, and labels in a file that could not be read."""
     root = inventory.root
     if inventory.dead_links:
@@ -77,13 +77,13 @@ def _check_all_is_read(inventory: Inventory, labelled: Labelled, layout: str, la
         )
 
 
-def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: Labelled, layout: str) -> bool:
+def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: LabelFiles, layout: str) -> bool:
     """Among labelled recordings the `rest` are left out, if they are a few. A folder of them may be a class."""
     if layout != "auto":
         return layout not in ("manifest", "annotations")
     if len(rest) == len(inventory.recordings):
         return True
-    labels = {clip.annotation.label for clip in labelled.clips}
+    labels = {clip.label for clip in labelled.clips}
     top = _top_folders([name for name in inventory.recordings if not holds_unlabelled(name)])
     _check_folders_agree(inventory, top, labelled.clips, labels)
     _check_no_guesses(inventory, top, labelled.files)
@@ -133,7 +133,7 @@ def _check_no_guesses(inventory: Inventory, top: Mapping[str, str], files: Seque
         )
 
 
-def _check_gives_clips(inventory: Inventory, used: set[Path], labelled: Labelled, layout: str) -> None:
+def _check_gives_clips(inventory: Inventory, used: set[Path], labelled: LabelFiles, layout: str) -> None:
     own = {*inventory.recordings.values(), *inventory.others.values()}
     if used.isdisjoint(own):
         if any(file.path in own for file in labelled.files):
@@ -145,7 +145,7 @@ def _check_gives_clips(inventory: Inventory, used: set[Path], labelled: Labelled
         raise UserError(f"{inventory.root} holds no {lacking}. Set data.root to one of: {LAYOUTS}.")
 
 
-def _check_choices_apply(choices: Choices, labelled: Labelled) -> None:
+def _check_choices_apply(choices: Choices, labelled: LabelFiles) -> None:
     if choices.label and not any(file.label_name for file in labelled.files):
         raise UserError("data.label picks a column or a tier, and this data has none. Leave it out.")
     if choices.group_column and not any(clip.annotation.group for clip in labelled.clips):

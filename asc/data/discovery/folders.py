@@ -7,9 +7,8 @@ from pathlib import Path
 
 from asc.data.clips import some
 from asc.data.labels.annotation import Annotation
-from asc.data.sides import Side, side_named, split_in_paths
 from asc.data.versions import names_a_version
-from asc.data.words import is_generic, words
+from asc.data.words import Side, is_generic, side_named, split_in_paths, words
 from asc.errors import UserError
 
 _UNLABELLED = re.compile(

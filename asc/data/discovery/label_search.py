@@ -6,6 +6,7 @@ from pathlib import Path
 
 from asc.audio import AUDIO_SUFFIXES, SPECTROGRAM_SUFFIX
 from asc.data.choices import Choices
+from asc.data.clips import Clip
 from asc.data.discovery.descriptions import is_description, repeating, transcript_in
 from asc.data.discovery.matching import Recordings, loose
 from asc.data.discovery.split_lists import bare_list
@@ -34,20 +35,29 @@ _HEADER_WORDS = frozenset({"label", "labels", "class", "classes", "name", "names
 _RECORDING_SUFFIXES = AUDIO_SUFFIXES | {SPECTROGRAM_SUFFIX}
 _FILE_NAME = re.compile(rf"\w({'|'.join(map(re.escape, _RECORDING_SUFFIXES))})\b", re.IGNORECASE)
 
+NamedAfter = tuple[LabelFile, list[Path]]  # with the recordings that it is named after, if there are any
+
 
 @dataclass
-class Found:
-    read: list[tuple[LabelFile, list[Path]]] = field(
-        default_factory=list
-    )  # each with the recording that it is named after
-    suspects: dict[Path, str] = field(default_factory=dict)  # what may hold labels, and why none can be taken from it
+class LabelFiles:
+    """What the files in a user's sources say about its recordings."""
+
+    files: list[LabelFile] = field(default_factory=list)
+    clips: list[Clip] = field(default_factory=list)
+    described: set[Path] = field(default_factory=set)  # the recordings that the files name, even as having no events
+    suspects: dict[Path, str] = field(default_factory=dict)  # files that may hold labels, and why each cannot be used
     lists: dict[Path, list[Path]] = field(default_factory=dict)  # files that only list recordings
 
 
-def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Found:
-    """A file may hold labels if it is named after a recording, names recordings, or starts as timed labels do."""
+def search(inventory: Inventory, recordings: Recordings, choices: Choices, found: LabelFiles) -> list[NamedAfter]:
+    """Read a folder's label files. Files that cannot be used, and bare lists, are noted in `found`.
+
+    A file may hold labels if it is named after a recording, names recordings, or starts with times.
+    """
     folders = {name.rpartition("/")[0] for name in inventory.recordings}
-    found, empty, transcripts = Found(), Found(), {}
+    filled: list[NamedAfter] = []
+    empty: list[NamedAfter] = []
+    transcripts = {}
     known_words = _HEADER_WORDS.union(*map(words, folders))
     for path in inventory.others.values():
         suffix = path.suffix.lower()
@@ -68,16 +78,14 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
         if not own and (_DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)):
             continue
         is_manifest = not own and _mentions(path, text, recordings)
-        if not (choices.reads("manifest" if is_manifest else "annotations")):
+        if choices.layout not in ("auto", "mixed", "manifest" if is_manifest else "annotations"):
             continue
         try:
-            read = [(each, own) for each in read_label_file(path, choices.label, choices.group_column, not own)]
-            if not own and all(_is_legend(each, recordings) for each, _ in read):
-                continue
-            if is_manifest and all(_lists_absent_pieces(each, recordings) for each, _ in read):
+            files = read_label_file(path, choices.label, choices.group_column, not own)
+            if is_manifest and all(_lists_absent_pieces(each, recordings) for each in files):
                 found.suspects[path] = f"{path} lists pieces of the recordings, and those pieces are not there."
-                continue
-            (found.read if text.strip() else empty.read).extend(read)
+            elif own or not all(_is_legend(each, recordings) for each in files):
+                (filled if text.strip() else empty).extend((each, own) for each in files)
         except OnlyText as table:
             transcripts[path] = table.texts
         except UserError as error:
@@ -89,9 +97,8 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices) -> Fo
                 found.lists[path] = listed
             else:
                 found.suspects[path] = str(error)
-    found.read += empty.read * bool(found.read)  # beside other label files, an empty one is a recording without events
     found.suspects |= repeating(transcripts)
-    return found
+    return filled + empty if filled else []  # beside other label files, an empty one is a recording without events
 
 
 def _is_legend(file: LabelFile, recordings: Recordings) -> bool:

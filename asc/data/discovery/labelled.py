@@ -4,31 +4,43 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 from asc.data.choices import Choices
 from asc.data.clips import Clip, index_by
-from asc.data.discovery.label_search import Found, search
+from asc.data.discovery.label_search import LabelFiles, NamedAfter, search
 from asc.data.discovery.matching import Recordings
-from asc.data.discovery.source import Source
 from asc.data.labels.annotation import Annotation, LabelFile, Stretch, join_overlaps
 from asc.data.labels.reading import read_label_file
 from asc.data.paths import Inventory
 from asc.data.recording import check_classes
-from asc.data.sides import split_among
+from asc.data.words import split_among
 from asc.errors import UserError, listing
+
+DECLARED = ("meta.csv", "meta.tsv")  # a folder's manifest, beside which no other file gives labels
 
 
 @dataclass(frozen=True)
-class Labelled:
-    clips: list[Clip]
-    files: list[LabelFile]
-    described: set[Path]  # the recordings that the files speak of, even if as holding nothing
-    suspects: dict[Path, str]  # what may hold labels, and why none can be taken from it
-    lists: dict[Path, list[Path]]  # files that only list recordings
+class Source:
+    """One of the folders or label files that `data.root` names."""
+
+    root: Path
+    prefix: str  # before the ids of its files
+    inventory: Inventory | None  # of a folder
+
+    @property
+    def folder(self) -> Path:
+        return self.root if self.inventory else self.root.parent
+
+    def manifest(self, layout: str) -> Path | None:
+        """The one file that gives all its labels, if it has such a file."""
+        if self.inventory is None:
+            return self.root
+        found = [self.inventory.others[name] for name in DECLARED if name in self.inventory.others]
+        return found[0] if found and layout in ("auto", "manifest") else None
 
 
 class _Read(NamedTuple):
@@ -41,52 +53,42 @@ class _Read(NamedTuple):
         return f"{self.file.path.stem} {self.file.sheet}"
 
 
-def read_labelled(sources: Sequence[Source], choices: Choices) -> Labelled:
-    ids = {
-        path: each.prefix + name
-        for each in sources
-        if each.inventory
-        for name, path in each.inventory.recordings.items()
-    }
+def read_labelled(sources: Sequence[Source], choices: Choices) -> LabelFiles:
+    folders = [(each.prefix, each.inventory.recordings) for each in sources if each.inventory]
+    ids = {path: prefix + name for prefix, paths in folders for name, path in paths.items()}
     in_folders = Recordings(ids.keys)
-    read = []
-    described: set[Path] = set()
-    suspects: dict[Path, str] = {}
-    lists: dict[Path, list[Path]] = {}
+    found, read = LabelFiles(), []
     for source in sources:
         recordings = in_folders if source.inventory else _around(source.root, ids, choices.spectrograms)
-        found = _label_files(source, recordings, choices)
-        suspects |= found.suspects
-        lists |= found.lists
-        for file, own in found.read:
+        for file, own in _label_files(source, recordings, choices, found):
             check_classes(each.label or None for each in file.annotations)  # before any file is looked for
             if not (meant := _meant(file, own, source, recordings, ids)):
-                suspects[file.path] = f"{file.path} names no recording, and none is named like it. Name both alike."
+                why = f"{file.path} names no recording, and none is named like it. Name both alike."
+                found.suspects[file.path] = why
                 continue
-            described.update(path for pairs in meant.values() for _, path in pairs)
+            found.described.update(path for pairs in meant.values() for _, path in pairs)
             clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in meant[each.recording]]
             read.append(_Read(file, bool(own), clips))
     _check_agreement(read)
     if choices.layout == "auto":
         _check_one_version(read)
-    clips = [*_listed_clips(read), *_joined_clips(read)]
-    return Labelled(clips, [each.file for each in read], described, suspects, lists)
+    return replace(found, files=[each.file for each in read], clips=[*_listed_clips(read), *_joined_clips(read)])
 
 
 def _around(label_file: Path, ids: Mapping[Path, str], spectrograms: bool) -> Recordings:
     return Recordings(lambda: [*Inventory(label_file.parent).keep_one_kind(spectrograms).recordings.values(), *ids])
 
 
-def _label_files(source: Source, recordings: Recordings, choices: Choices) -> Found:
+def _label_files(source: Source, recordings: Recordings, choices: Choices, found: LabelFiles) -> list[NamedAfter]:
     if path := source.manifest(choices.layout):
         files = read_label_file(path, choices.label, choices.group_column)
         if not any(file.annotations for file in files):
             raise UserError(f"{path} has no rows with labels. Add a row for each recording.")
-        return Found([(file, [] if file.is_manifest else recordings.named_by(path)) for file in files])
+        return [(file, [] if file.is_manifest else recordings.named_by(path)) for file in files]
     if source.inventory is None or choices.layout in ("folders", "subfolders"):
-        return Found()
+        return []
     try:
-        return search(source.inventory, recordings, choices)
+        return search(source.inventory, recordings, choices, found)
     except UserError as error:
         raise UserError(
             f"{error}\nTo ignore all label files and take folders as classes: data.layout=folders."
@@ -98,11 +100,8 @@ def _meant(
 ) -> dict[str, list[tuple[str, Path]]]:
     """For each name in a label file, the id and the path of the files that it stands for."""
     if not file.is_manifest:
-        return (
-            {"": [(ids.get(path) or source.prefix + path.relative_to(source.folder).as_posix(), path) for path in own]}
-            if own
-            else {}
-        )
+        named = [(ids.get(path) or source.prefix + path.relative_to(source.folder).as_posix(), path) for path in own]
+        return {"": named} if named else {}
     start = source.prefix + file.path.parent.relative_to(source.folder).as_posix()
 
     def identified(name: str, path: Path) -> tuple[str, Path]:
@@ -123,7 +122,7 @@ def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
     for each in manifests:
         side = sides.get(each.title)
         for clip in each.clips:
-            yield clip if side is None or clip.annotation.side is not None else clip.annotated(side=side)
+            yield clip if side is None or clip.side is not None else clip.on_side(side)
 
 
 def _joined_clips(read: Sequence[_Read]) -> Iterator[Clip]:

@@ -8,8 +8,7 @@ from asc.data.discovery.matching import Recordings
 from asc.data.labels.columns import header_score
 from asc.data.labels.text_files import read_lines, trim
 from asc.data.recording import Understood
-from asc.data.sides import Side, side_named
-from asc.data.words import GENERIC, words
+from asc.data.words import GENERIC, Side, side_named, words
 from asc.errors import UserError, listing
 
 _LIST_WORDS = GENERIC | {"all", "list", "filelist", "filenames", "names", "paths", "ids", "index"}
@@ -37,9 +36,7 @@ def with_listed_sides(
         return list(clips), []
     side_of: dict[Path, Side] = {}
     both = [each for path, side in sides.items() for each in lists[path] if side_of.setdefault(each, side) != side]
-    both += [
-        clip.path for clip in clips if clip.path in side_of and clip.annotation.side not in (None, side_of[clip.path])
-    ]
+    both += [clip.path for clip in clips if clip.path in side_of and clip.side not in (None, side_of[clip.path])]
     names = ", ".join(dict.fromkeys(path.name for path in sides))
     if both:
         raise UserError(
@@ -47,7 +44,7 @@ def with_listed_sides(
             f"part of it:{listing(dict.fromkeys(both))}"
         )
     understood.folds.append(f"from {names}")
-    return [clip.annotated(side=side_of[clip.path]) if clip.path in side_of else clip for clip in clips], list(sides)
+    return [clip.on_side(side_of[clip.path]) if clip.path in side_of else clip for clip in clips], list(sides)
 
 
 def _subject(path: Path) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from asc.data.sides import Side
+from asc.data.words import Side
 from asc.errors import UserError
 
 OVERLAP_TOLERANCE = 0.001  # seconds: boundaries that differ by rounding

@@ -7,8 +7,7 @@ from functools import lru_cache
 
 from asc.data.labels.annotation import NoLabels, OnlyText, choose_label, label_choices
 from asc.data.labels.tables import Table
-from asc.data.sides import side_named
-from asc.data.words import words
+from asc.data.words import side_named, words
 from asc.errors import UserError
 
 TAGS = ("device", "city")

@@ -11,7 +11,7 @@ from asc.data.labels.columns import Columns
 from asc.data.labels.label_studio import regions
 from asc.data.labels.tables import Table
 from asc.data.labels.times import parse_times
-from asc.data.sides import FOLD, Side, side_named
+from asc.data.words import FOLD, Side, side_named
 from asc.errors import UserError
 from asc.files import unguarded
 
