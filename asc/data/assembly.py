@@ -113,10 +113,9 @@ def _with_sides(
 ) -> Dataset:
     if not side_of and recordings[0].label is None:
         return Dataset(recordings, {1: Split([], recordings)})
+    understood.folds.insert(0, "your own" if side_of else "made by asc")
     if not side_of:
-        understood.folds.insert(0, "made by asc")
         return with_folds(recordings)
-    understood.folds.insert(0, "your own")
     folds = [side if isinstance(side := side_of.get(each.id), int) else None for each in recordings]
     if any(fold is not None for fold in folds):
         return Dataset(recordings, cross_validation(recordings, folds))

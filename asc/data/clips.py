@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from asc.data.labels.annotation import Annotation
-from asc.data.recording import Recording, stretch_id
+from asc.data.recording import Recording
 from asc.data.words import Side
 
 MOST_NAMED = 30
@@ -39,9 +39,12 @@ class Clip(NamedTuple):
 
 
 def recording_of(clip: Clip, group: str) -> Recording:
-    label, onset, offset, *_ = each = clip.annotation
+    label, onset, offset, *_ = clip.annotation
     end = None if offset == math.inf else offset
-    return Recording(stretch_id(clip.name, onset, offset), clip.path, label or None, group, onset, end, dict(each.tags))
+    name = clip.name
+    if onset or end is not None:
+        name += f"#{onset:.12g}-" if end is None else f"#{onset:.12g}-{end:.12g}"
+    return Recording(name, clip.path, label or None, group, onset, end, dict(clip.annotation.tags))
 
 
 def some(names: Iterable[object], most: int = MOST_NAMED) -> str:

@@ -42,7 +42,7 @@ def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: floa
         return f"{counted(len(by_label[label]), 'clip')}, {minutes:,.{2 if minutes < 1 else 1}f} min"
 
     by_label = index_by(dataset.recordings, lambda each: each.label)
-    shown = sorted(filter(None, by_label))
+    shown = sorted(label for label in by_label if label is not None)
     if len(shown) > MOST_CLASSES_SHOWN:  # mistakes hide among the smallest
         shown.sort(key=lambda label: len(by_label[label]))
     classes = some((f"{label} ({amount(label)})" for label in shown), MOST_CLASSES_SHOWN)

@@ -117,9 +117,7 @@ def _deal(groups: Groups) -> dict[str, int]:
     free = sorted(
         (group for group in groups if rarity[group] > 1), key=lambda group: (rarity[group], -groups[group].total())
     )
-    totals: Counter[str] = Counter()
-    for counts in groups.values():
-        totals.update(counts)
+    totals = Counter(label for counts in groups.values() for label in counts.elements())
     n_folds = min([MADE_FOLDS, *(rarity[group] for group in free)])
     tested = [dict.fromkeys(totals, 0) for _ in range(n_folds)]
     sizes = [0] * n_folds

@@ -10,12 +10,10 @@ from asc.errors import UserError, listing
 
 MOST_FILES = 1_000_000
 MOST_DEPTH = 100
-_SYSTEM_NAMES = frozenset(
-    {
-        *("lost+found", "__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"),
-        *("Thumbs.db", "desktop.ini", "Icon\r"),
-    }
-)
+_SYSTEM_NAMES = {
+    *("lost+found", "__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"),
+    *("Thumbs.db", "desktop.ini", "Icon\r"),
+}
 # A folder with one of these holds what a program made: asc's runs, a Python environment, a cache.
 _MADE_BY_A_PROGRAM = frozenset({".locks", "run.json", "report.json", "pyvenv.cfg", "CACHEDIR.TAG"})
 

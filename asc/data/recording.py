@@ -1,6 +1,5 @@
 """What every layout is read into."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
@@ -23,12 +22,6 @@ class Recording:
     onset: float = 0.0
     offset: float | None = None
     tags: Mapping[str, str] = field(default_factory=dict)  # device, city
-
-
-def stretch_id(file_id: str, onset: float, offset: float) -> str:
-    if onset == 0 and offset == math.inf:
-        return file_id
-    return f"{file_id}#{onset:.12g}-{'' if offset == math.inf else f'{offset:.12g}'}"
 
 
 @dataclass(frozen=True)

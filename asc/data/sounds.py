@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import xxhash
 
 from asc.audio import SPECTROGRAM_SUFFIX, open_audio
 from asc.code_version import code_digest
+from asc.data.clips import index_by
 from asc.data.generated import in_threads
 from asc.errors import UserError
 from asc.files import content_digest, digest, identity, mark_used, write_text
@@ -55,13 +55,12 @@ class Survey:
 
     def copies(self) -> list[list[Path]]:
         """The sets of files with the same samples, in whatever format. Silent files are no copies of each other."""
-        alike = [list(self.sounds)]
+        candidates = list(self.sounds)
         for step in range(len(COMPARED_SECONDS)):
-            self._compare([path for same in alike for path in same], step)
-            by_digest = defaultdict(list)
-            for path in (path for same in alike for path in same):
-                by_digest[tuple(self.sounds[path].digests[: step + 1])].append(path)
-            alike = [same for same in by_digest.values() if len(same) > 1]
+            self._compare(candidates, step)
+            digests = {path: tuple(self.sounds[path].digests[: step + 1]) for path in candidates}
+            alike = [same for same in index_by(candidates, digests.get).values() if len(same) > 1]
+            candidates = [path for same in alike for path in same]
         return [same for same in alike if self.sounds[same[0]].digests[-1] != NO_SOUND]
 
     def _compare(self, paths: Iterable[Path], step: int) -> None:

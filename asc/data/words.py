@@ -8,13 +8,11 @@ Side = str | int  # "train", "validation" or "test", or the number of the fold t
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-GENERIC = frozenset(
-    {
-        *("audio", "audios", "sound", "sounds", "recording", "recordings", "rec", "clip", "clips", "wavs"),
-        *("sample", "samples", "file", "files", "data", "dataset"),
-        *("wav", "flac", "ogg", "opus", "aiff"),
-    }
-)
+GENERIC = {
+    *("audio", "audios", "sound", "sounds", "recording", "recordings", "rec", "clip", "clips", "wavs"),
+    *("sample", "samples", "file", "files", "data", "dataset"),
+    *("wav", "flac", "ogg", "opus", "aiff"),
+}
 FOLD = re.compile(r"(?:fold[ _-]?)?(\d{1,9})(?:[.,]0+)?", re.IGNORECASE)
 _SIDES = {
     "train": re.compile(r"train(ing)?(set|data)?"),

@@ -34,9 +34,8 @@ def note_unused(inventory: Inventory, prefix: str, used: Collection[Path], under
     if left := [prefix + name for name, path in inventory.recordings.items() if path not in used]:
         kept = (prefix + name for name, path in inventory.recordings.items() if path in used)
         understood.left_out.append(f"{counted(len(left), 'recording')} without a label: {_by_folder(left, kept)}")
-    filled = {name.partition("/")[0] for name in inventory.recordings}
-    filled |= {name.partition("/")[0] for name in inventory.passed_over}
-    filled |= {name.partition("/")[0] for name, path in inventory.others.items() if path in used}
+    label_files = [name for name, path in inventory.others.items() if path in used]
+    filled = {name.partition("/")[0] for name in (*inventory.recordings, *inventory.passed_over, *label_files)}
     if empty := [f"{prefix}{name}/" for name in sorted(inventory.folders) if name not in filled]:
         understood.left_out.append(f"folders without recordings: {some(empty, MOST_LISTED)}")
     if ignored := [prefix + name for name, path in inventory.others.items() if path not in used]:

@@ -18,12 +18,10 @@ from asc.data.paths import Inventory
 from asc.data.words import words
 from asc.errors import UserError
 
-_NEVER_LABELS = frozenset(
-    {
-        *(".md", ".rst", ".html", ".htm", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pt"),
-        *(".py", ".ipynb", ".r", ".m", ".sh", ".bat", ".log", ".m3u", ".m3u8", ".md5", ".sha1", ".sha256", ".zip"),
-    }
-)
+_NEVER_LABELS = {
+    *(".md", ".rst", ".html", ".htm", ".pdf", ".doc", ".docx", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".pt"),
+    *(".py", ".ipynb", ".r", ".m", ".sh", ".bat", ".log", ".m3u", ".m3u8", ".md5", ".sha1", ".sha256", ".zip"),
+}
 _DOCUMENTS = re.compile(
     r"readme|licen[cs]e|attribution|credits|copying|citation|changelog|(md5|sha\d+|check)sum|submission", re.IGNORECASE
 )

@@ -59,7 +59,7 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> LabelFiles:
     in_folders = Recordings(ids.keys)
     found, read = LabelFiles(), []
     for source in sources:
-        recordings = in_folders if source.inventory else _around(source.root, ids, choices.spectrograms)
+        recordings = in_folders if source.inventory else _recordings_near(source.root, ids, choices.spectrograms)
         for file, own in _label_files(source, recordings, choices, found):
             check_classes(each.label or None for each in file.annotations)  # before any file is looked for
             if not (meant := _meant(file, own, source, recordings, ids)):
@@ -75,7 +75,7 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> LabelFiles:
     return replace(found, files=[each.file for each in read], clips=[*_listed_clips(read), *_joined_clips(read)])
 
 
-def _around(label_file: Path, ids: Mapping[Path, str], spectrograms: bool) -> Recordings:
+def _recordings_near(label_file: Path, ids: Mapping[Path, str], spectrograms: bool) -> Recordings:
     return Recordings(lambda: [*Inventory(label_file.parent).keep_one_kind(spectrograms).recordings.values(), *ids])
 
 
