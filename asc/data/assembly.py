@@ -68,7 +68,7 @@ def _with_sides_from_paths(clips: Sequence[Clip]) -> list[Clip]:
     folders = {parent: parent.split("/") for parent in set(parents)}
     labels = {clip.label for clip in clips}
     side_of: dict[str, Side] = {}
-    for depth in reversed(range(max(map(len, folders.values())))):  # the outermost has the last word
+    for depth in reversed(range(max(map(len, folders.values())))):  # the outermost folder decides
         level = {parent: own[depth] for parent, own in folders.items() if len(own) > depth}
         sides = split_among(set(level.values()) - (labels - {"train"}))
         side_of |= {parent: sides[name] for parent, name in level.items() if name in sides}
@@ -92,7 +92,7 @@ def _without_validation_side(clips: Sequence[Clip], source: str, understood: Und
 
 
 def _check_unlabelled(clips: Sequence[Clip], source: str) -> None:
-    """Labels may be lacking from the whole test side, or from the whole of data without a split."""
+    """Refuse missing labels, unless the whole test side has none, or data without a split has none at all."""
     labelled = {clip.side for clip in clips if clip.label}
     may_lack = {"test"} - labelled if labelled else {"test", None}
     lacking = [clip for clip in clips if not clip.label and clip.side not in may_lack]

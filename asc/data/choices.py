@@ -1,4 +1,4 @@
-"""What a user says about a dataset, in place of what would be recognised."""
+"""The settings by which a user overrules what asc recognises in a dataset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Choices:
         return "" if self.groups in GROUPINGS else self.groups
 
     def check_unused(self, data: str) -> None:
-        """For data whose layout, labels and groups are fixed."""
+        """Refuse any choice, for data whose layout, labels and groups are fixed."""
         keys = ("layout", "groups", "label")
         if given := [f"data.{key}" for key in keys if getattr(self, key) != getattr(RECOGNISE, key)]:
             raise UserError(f"{' and '.join(given)} cannot change {data}. Leave that out.")

@@ -1,4 +1,4 @@
-"""Refusing labels that would be learned as other classes than their user means."""
+"""Checks on labels: misspelled classes, lists of classes, and audio with two labels."""
 
 import re
 import unicodedata
@@ -39,17 +39,17 @@ def check_spelling(kind: str, names: Iterable[str], source: object) -> None:
 
 
 def _spelling_key(name: str) -> str:
-    return _as_meant(name) if _WORD.search(name) else _NO_DECIMALS.sub("", name.strip())
+    return _normalised(name) if _WORD.search(name) else _NO_DECIMALS.sub("", name.strip())
 
 
-def _as_meant(name: str) -> str:
+def _normalised(name: str) -> str:
     plain = unicodedata.normalize("NFKC", name).casefold()
     return " ".join(re.sub(r"_|(?<=[^\W\d])-(?=[^\W\d])", " ", plain).split()).rstrip(".")
 
 
 def _lists_among(classes: set[str]) -> list[str]:
-    """Those whose parts are classes too, or occur in other lists. "Sparrow, house" beside "Sparrow, song" is none."""
-    parts = {name: {_as_meant(part.strip(" []{}'\"")) for part in re.split("[,;|]", name)} - {""} for name in classes}
+    """Labels whose parts are classes too, or occur in other lists. Not "Sparrow, house" beside "Sparrow, song"."""
+    parts = {name: {_normalised(part.strip(" []{}'\"")) for part in re.split("[,;|]", name)} - {""} for name in classes}
     single = {part for own in parts.values() if len(own) == 1 for part in own}
     listed = Counter(part for own in parts.values() if len(own) > 1 for part in own)
     return sorted(

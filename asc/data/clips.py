@@ -1,4 +1,4 @@
-"""What each source of labels gives: annotations on the files that they mean."""
+"""A clip is an annotation together with its audio file. Also helpers for lists of clips and names."""
 
 import math
 from collections import defaultdict
@@ -48,6 +48,7 @@ def recording_of(clip: Clip, group: str) -> Recording:
 
 
 def some(names: Iterable[object], most: int = MOST_NAMED) -> str:
+    """The first names, as in "a, b and 7 more"."""
     listed = list(map(str, names))
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 

@@ -57,7 +57,7 @@ def read_dcase(root: Path) -> Dataset:
 
 
 def check_fold(split: Split, name: str) -> None:
-    """Refuse what no published fold has: a file on both sides, or labels that are lacking in part."""
+    """Refuse a file on both sides, and missing labels. The test side may have no labels at all."""
     if both := {each.id for each in split.train} & {each.id for each in split.test}:
         raise UserError(f"{name} both trains and tests on these files. Keep each in one list:{listing(sorted(both))}")
     labelled = [*split.train, *split.test] if any(each.label for each in split.test) else split.train

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from asc.data.clips import counted, index_by, some
 from asc.data.recording import Dataset, Recording
-from asc.data.sounds import Sound, Survey
+from asc.data.sounds import FileFacts, Survey
 from asc.text import printable
 
 MOST_CLASSES_SHOWN = 50
@@ -31,7 +31,7 @@ def describe(dataset: Dataset, name: str, cache_dir: Path, frame_seconds: float 
     return "\n".join(f"{title:<10}{printable(text)}" for title, text in lines if text)
 
 
-def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: float | None) -> str:
+def _classes(dataset: Dataset, sounds: Mapping[Path, FileFacts], frame_seconds: float | None) -> str:
     def seconds(recording: Recording) -> float:
         sound = sounds[recording.path]
         whole = sound.frames * (frame_seconds or 0) if sound.frames else sound.seconds or 0
@@ -43,7 +43,7 @@ def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: floa
 
     by_label = index_by(dataset.recordings, lambda each: each.label)
     shown = sorted(label for label in by_label if label is not None)
-    if len(shown) > MOST_CLASSES_SHOWN:  # mistakes hide among the smallest
+    if len(shown) > MOST_CLASSES_SHOWN:  # a mistyped label is usually a small class
         shown.sort(key=lambda label: len(by_label[label]))
     classes = some((f"{label} ({amount(label)})" for label in shown), MOST_CLASSES_SHOWN)
     phrases = [f"{len(shown):,}: {classes}"] if shown else []
@@ -52,7 +52,7 @@ def _classes(dataset: Dataset, sounds: Mapping[Path, Sound], frame_seconds: floa
     return "; ".join(phrases)
 
 
-def _rates(sounds: Mapping[Path, Sound]) -> str:
+def _rates(sounds: Mapping[Path, FileFacts]) -> str:
     kinds = Counter(
         f"{each.rate:.0f} Hz" if each.rate else "spectrograms" if each.frames else "unreadable"
         for each in sounds.values()

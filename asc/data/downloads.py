@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from filelock import FileLock, Timeout
 
 from asc.data.fetching import fetch
-from asc.data.layouts import ARCHIVES, mark_of, unwrap
+from asc.data.layouts import ARCHIVES, marker_of, unwrap
 from asc.data.releases import Archive, Release
 from asc.errors import UserError
 from asc.text import printable_lines, size_text
@@ -136,7 +136,7 @@ def _check_contents(release: Release, unpacked: Path, store: Path) -> None:
         for name, md5 in release.contents.items()
         if not (unpacked / name).is_file() or _md5(unpacked / name) != md5
     ]
-    if wrong or not mark_of(unpacked):
+    if wrong or not marker_of(unpacked):
         problem = f"the checksum of {wrong[0]} is wrong" if wrong else "they hold no list of recordings"
         raise UserError(
             f"The archives in {store} are not the published {release.folder}: {problem}. "

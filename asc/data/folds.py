@@ -53,11 +53,20 @@ def _split_of_fold(pairs: Sequence[tuple[Recording, int | None]], fold: int) -> 
 
 
 def with_folds(recordings: Sequence[Recording]) -> Dataset:
-    """Five folds, or as many as the rarest class has groups. A class of one group is trained on and never tested."""
-    check_classes(recording.label for recording in recordings)  # before they are dealt out and named
+    """Five folds, or as many as the rarest class has groups. A class of one group is trained on and never tested.
+
+    Args:
+        recordings: Labelled recordings, in any order. Those of one group are tested in the same fold.
+
+    Example:
+        >>> dataset = with_folds([Recording(name, Path(name), "dog", group=name) for name in ("a.wav", "b.wav")])
+        >>> list(dataset.folds)
+        [1, 2]
+    """
+    check_classes(recording.label for recording in recordings)  # before the slow steps, and before a message lists them
     recordings = sorted(recordings, key=lambda recording: recording.id)
-    groups = _groups(recordings)
-    fold_of = _deal(groups)
+    groups = _class_counts(recordings)
+    fold_of = _assign_folds(groups)
     tested = {label for group in fold_of for label in groups[group]}
     untested = ", ".join(sorted({label for counts in groups.values() for label in counts} - tested))
     if not fold_of:
@@ -73,7 +82,7 @@ def with_folds(recordings: Sequence[Recording]) -> Dataset:
 
 def validation_split(train: Sequence[Recording]) -> Split:
     """Hold out about a fifth of each class of a training fold, in whole groups. Every class stays in training."""
-    groups = _groups(train)
+    groups = _class_counts(train)
     totals = Counter(str(recording.label) for recording in train)
     held: Counter[str] = Counter()
     chosen = set()
@@ -102,15 +111,15 @@ def validation_split(train: Sequence[Recording]) -> Split:
     return Split([each for each in train if each.group not in chosen], [each for each in train if each.group in chosen])
 
 
-def _groups(recordings: Sequence[Recording]) -> Groups:
-    """In a fixed order that is unrelated to the order of the names."""
+def _class_counts(recordings: Sequence[Recording]) -> Groups:
+    """Each group's recordings by class, in a fixed order that is unrelated to the groups' names."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for recording in sorted(recordings, key=lambda recording: str(recording.label)):
         groups[recording.group][str(recording.label)] += 1
     return {group: groups[group] for group in sorted(groups, key=digest)}
 
 
-def _deal(groups: Groups) -> dict[str, int]:
+def _assign_folds(groups: Groups) -> dict[str, int]:
     """The fold that tests each group, from 1. Groups that training cannot spare are left out."""
     n_groups = Counter(label for counts in groups.values() for label in counts)
     rarity = {group: min(n_groups[label] for label in counts) for group, counts in groups.items()}

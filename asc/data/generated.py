@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 def generated(folder: Path, write: Callable[[Path], None]) -> Path:
-    """Return `folder`, whole. If it is not, `write` fills an empty folder, from which the files move in."""
+    """Return `folder`. If it is incomplete, `write` first fills an empty folder, whose files are moved into it."""
     hold(folder)  # its files are read long after this returns
     if _is_whole(folder):
         mark_used(folder / CONTENTS)

@@ -1,4 +1,4 @@
-"""Recordings that belong together, and splits that would part them."""
+"""Finding the groups of recordings, and refusing a split that divides a group."""
 
 import posixpath
 from collections import defaultdict
@@ -18,21 +18,21 @@ OVERRULE = "data.groups=files makes each file a group of its own"
 
 def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Choices) -> tuple[list[str], list[str]]:
     """Each clip's group, and phrases that say what makes the groups."""
-    given = [_given(clip, choices.groups) for clip in clips]
-    in_no_column = (clip for own, clip in zip(given, clips, strict=True) if clip.from_folder or not own)
-    versions = versions_of_sounds(_labels(in_no_column)) if choices.groups != "files" else {}
-    if choices.groups == "auto":  # dog/augmented/ is no place
-        given = [
+    stated = [_stated_group(clip, choices.groups) for clip in clips]
+    in_no_column = (clip for own, clip in zip(stated, clips, strict=True) if clip.from_folder or not own)
+    versions = versions_of_sounds(_label_of_files(in_no_column)) if choices.groups != "files" else {}
+    if choices.groups == "auto":  # a folder such as dog/augmented/ is not a group
+        stated = [
             "" if clip.name in versions and names_a_version(own.rpartition("/")[2]) else own
-            for own, clip in zip(given, clips, strict=True)
+            for own, clip in zip(stated, clips, strict=True)
         ]
-    groups = [group or clip.name for group, clip in zip(given, clips, strict=True)]
-    labels = _labels(clip for group, clip in zip(given, clips, strict=True) if not group)
+    groups = [group or clip.name for group, clip in zip(stated, clips, strict=True)]
+    labels = _label_of_files(clip for group, clip in zip(stated, clips, strict=True) if not group)
     parts = _parts(labels, versions, choices.groups)
     speakers = speakers_in_names(labels, parts) if choices.groups in ("auto", "names") else {}
     original_of = {path: same[0] for same in copies for path in same}
     links: dict[Hashable, set[str]] = defaultdict(set)  # the groups that have something in common
-    for clip, own, group in zip(clips, given, groups, strict=True):
+    for clip, own, group in zip(clips, stated, groups, strict=True):
         links[original_of.get(clip.path, clip.path)].add(group)
         links["name", stem(clip.name)].add(group)  # x.wav and x.mp3
         for kind, shared in (("versions", versions), ("parts", parts), ("speaker", speakers)):
@@ -43,10 +43,10 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
     merged = merge(links.values())
 
     phrases = []
-    has_column = any(own and not clip.from_folder for own, clip in zip(given, clips, strict=True))
+    has_column = any(own and not clip.from_folder for own, clip in zip(stated, clips, strict=True))
     if has_column and choices.groups != "folders":
         phrases.append(f"a value of the column {choices.group_column or 'group'}")
-    elif subfolders := sorted({own.rpartition("/")[2] for own in given if own}):
+    elif subfolders := sorted({own.rpartition("/")[2] for own in stated if own}):
         phrases.append(f"a subfolder, by its name ({some(subfolders, 3)})")
     for found, kind in ((parts, "parts of one recording"), (versions, "versions of one sound")):
         if found:
@@ -61,7 +61,7 @@ def group_clips(clips: Sequence[Clip], copies: Sequence[list[Path]], choices: Ch
     return [merged.get(group, group) for group in groups], phrases
 
 
-def _labels(clips: Iterable[Clip]) -> dict[str, str]:
+def _label_of_files(clips: Iterable[Clip]) -> dict[str, str]:
     """Each file's label. Of several it is the first in the alphabet, so that the order of rows changes nothing."""
     labels: dict[str, str] = {}
     for clip in clips:
@@ -85,7 +85,7 @@ def _example(found: Mapping[str, str]) -> str:
     return " and ".join(name[shared:] for name in names)
 
 
-def _given(clip: Clip, grouping: str) -> str:
+def _stated_group(clip: Clip, grouping: str) -> str:
     if grouping in ("files", "names"):
         return ""
     if grouping == "folders" and not clip.from_folder:
@@ -94,7 +94,7 @@ def _given(clip: Clip, grouping: str) -> str:
 
 
 def merge(links: Iterable[set[str]]) -> dict[str, str]:
-    """Union-find: each linked name, to the first name that it is linked with, however indirectly."""
+    """Union-find: maps each linked name to the smallest name that it is linked with, directly or not."""
     parent: dict[str, str] = {}
 
     def first(name: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from asc.audio import is_recording
 from asc.data.assembly import assemble
 from asc.data.choices import RECOGNISE, Choices
-from asc.data.discovery.collection import LAYOUTS, collect
+from asc.data.discovery.collection import ACCEPTED_DATA, collect
 from asc.data.discovery.labelled import DECLARED, Source
 from asc.data.paths import Inventory, visible_entries
 from asc.data.published_layouts import PUBLISHED, published_clips, read_published
@@ -22,15 +22,18 @@ def read_dataset(
 ) -> Dataset:
     """The dataset in one or more folders and label files. A `trusted` one in a published layout is taken as it is."""
     try:
-        roots = sorted({_checked(each.absolute()) for each in ([root] if isinstance(root, Path) else root)})
-        marks = {each: mark for each in roots if choices.layout == "auto" and (mark := mark_of(each)) in PUBLISHED}
-        if len(roots) == len(marks) == 1:
-            return read_published(*marks.popitem(), choices, cache_dir, trusted)
+        roots = sorted({_checked_root(each.absolute()) for each in ([root] if isinstance(root, Path) else root)})
+        recognised = roots if choices.layout == "auto" else []
+        markers = {each: marker for each in recognised if (marker := marker_of(each)) in PUBLISHED}
+        if len(roots) == len(markers) == 1:
+            return read_published(*markers.popitem(), choices, cache_dir, trusted)
         understood, prefixes = Understood(), _prefixes(roots)
-        clips = [clip for each in marks for clip in published_clips(each, marks[each], prefixes[each], understood)]
+        clips = [clip for each in markers for clip in published_clips(each, markers[each], prefixes[each], understood)]
         passed_over = [*roots, *filter(None, [cache_dir])]
         sources = [
-            Source(each, prefixes[each], _inventory(each, passed_over, choices)) for each in roots if each not in marks
+            Source(each, prefixes[each], _inventory(each, passed_over, choices))
+            for each in roots
+            if each not in markers
         ]
         clips += collect(sources, choices, understood)
         return assemble(clips, " with ".join(map(str, roots)), choices, cache_dir, understood)
@@ -40,26 +43,26 @@ def read_dataset(
         raise UserError(f"{error.filename} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def mark_of(folder: Path) -> str | None:
+def marker_of(folder: Path) -> str | None:
     """The list by which a folder's layout is known, if it has one."""
-    return next((mark for mark in (*PUBLISHED, *DECLARED) if (folder / mark).exists()), None)
+    return next((marker for marker in (*PUBLISHED, *DECLARED) if (folder / marker).exists()), None)
 
 
 def unwrap(root: Path) -> Path:
     """The dataset's own folder, where unpacking an archive has put it one level down."""
-    if not root.is_dir() or mark_of(root):
+    if not root.is_dir() or marker_of(root):
         return root
     entries = [entry for entry in visible_entries(root) if entry.name != ARCHIVES]
     folders = [Path(entry) for entry in entries if entry.is_dir()]
-    if len(folders) != 1 or not mark_of(folders[0]):
+    if len(folders) != 1 or not marker_of(folders[0]):
         return root
     return root if any(entry.is_file() and is_recording(Path(entry)) for entry in entries) else folders[0]
 
 
-def _checked(root: Path) -> Path:
+def _checked_root(root: Path) -> Path:
     if not root.exists() or (not root.is_dir() and is_recording(root)):
         problem = "is a single recording" if root.exists() else "does not exist"
-        raise UserError(f"{root} {problem}. Set data.root to one of: {LAYOUTS}.")
+        raise UserError(f"{root} {problem}. Set data.root to one of: {ACCEPTED_DATA}.")
     return unwrap(root)
 
 
@@ -68,12 +71,12 @@ def _inventory(root: Path, passed_over: Sequence[Path], choices: Choices) -> Inv
         return None
     inventory = Inventory(root, passed_over).keep_one_kind(choices.spectrograms)
     inner = {
-        root / name.partition(f"/{mark}")[0]
+        root / name.partition(f"/{marker}")[0]
         for name in inventory.others
-        for mark in PUBLISHED
-        if f"/{mark}/" in f"{name}/"
+        for marker in PUBLISHED
+        if f"/{marker}/" in f"{name}/"
     }
-    if inner and choices.layout == "auto" and mark_of(root) is None:
+    if inner and choices.layout == "auto" and marker_of(root) is None:
         raise UserError(
             f"{root} holds a dataset of its own. Set data.root to it, or to a list of all the folders that you "
             f"mean:{listing(sorted(inner))}"

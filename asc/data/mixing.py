@@ -156,7 +156,7 @@ def join(samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def mix(stems: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
-    """A stem alone, or speech and what lies beneath it, at a level that owes nothing to the class."""
+    """A stem alone, or speech and what lies beneath it, at a level that does not depend on the class."""
     level, hiss = gain(random.uniform(*LEVEL_DB)), gain(random.uniform(*HISS_DB))
     clip = stems[0] + sum(stem * gain(-random.uniform(*SPEECH_ABOVE_DB)) for stem in stems[1:])
     clip += (random.random(len(clip), np.float32) - 0.5) * (12**0.5 * hiss * rms(clip))
@@ -164,7 +164,7 @@ def mix(stems: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
 
 
 def limit(clip: np.ndarray) -> np.ndarray:
-    """Lower the gain smoothly around peaks that would clip. Lowering the whole clip would mark peaky classes."""
+    """Lower the gain smoothly around peaks that would clip. Lowering the whole clip would reveal the class."""
     peaks = np.abs(clip).reshape(-1, FRAME).max(axis=1)
     if peaks.max() <= CEILING:
         return clip

@@ -27,15 +27,15 @@ PUBLISHED: dict[str, tuple[str, Callable[[Path], Dataset]]] = {
 }
 
 
-def read_published(root: Path, mark: str, choices: Choices, cache_dir: Path | None, trusted: bool) -> Dataset:
+def read_published(root: Path, marker: str, choices: Choices, cache_dir: Path | None, trusted: bool) -> Dataset:
     """Unless they are `trusted`, lists in DCASE's layout may be a user's own, and are checked."""
-    name, read = PUBLISHED[mark]
-    is_checked = mark == SETUP and not trusted
+    name, read = PUBLISHED[marker]
+    is_checked = marker == SETUP and not trusted
     fixed = replace(choices, groups="auto") if is_checked and not choices.group_column else choices
     fixed.check_unused(name)
     dataset, understood = read(root), Understood([name])
     if not trusted:
-        _note_unused(dataset, root, mark, "", understood)
+        _note_unused(dataset, root, marker, "", understood)
     if not dataset.folds:
         return assemble(_clips(dataset, root, "", {}), str(root), choices, cache_dir, understood)
     if is_checked:
@@ -43,12 +43,12 @@ def read_published(root: Path, mark: str, choices: Choices, cache_dir: Path | No
     return replace(dataset, understood=replace(understood, groups=["a recording or a location"], folds=["as listed"]))
 
 
-def published_clips(root: Path, mark: str, prefix: str, understood: Understood) -> list[Clip]:
+def published_clips(root: Path, marker: str, prefix: str, understood: Understood) -> list[Clip]:
     """A published dataset as one source among others."""
-    name, read = PUBLISHED[mark]
+    name, read = PUBLISHED[marker]
     dataset = read(root)
     understood.layout.append(f"{name} in {prefix}")
-    _note_unused(dataset, root, mark, prefix, understood)
+    _note_unused(dataset, root, marker, prefix, understood)
     if max(Counter(each.id for split in dataset.folds.values() for each in split.test).values(), default=1) > 1:
         raise UserError(f"{root} tests some recordings in several folds, so it cannot be joined with other sources.")
     sides: dict[str, Side] = {}
@@ -61,7 +61,7 @@ def published_clips(root: Path, mark: str, prefix: str, understood: Understood) 
 
 
 def _clips(dataset: Dataset, root: Path, prefix: str, sides: dict[str, Side]) -> list[Clip]:
-    """With `sides`, only the recordings that have one. A group that spans them is parted, as its publisher did."""
+    """With `sides`, only the recordings that have a side. A group on several sides is divided, as published."""
     clips = []
     for each in dataset.recordings:
         if not sides or each.id in sides:
@@ -73,9 +73,9 @@ def _clips(dataset: Dataset, root: Path, prefix: str, sides: dict[str, Side]) ->
     return clips
 
 
-def _note_unused(dataset: Dataset, root: Path, mark: str, prefix: str, understood: Understood) -> None:
+def _note_unused(dataset: Dataset, root: Path, marker: str, prefix: str, understood: Understood) -> None:
     inventory = Inventory(root)
-    lists = {path for name, path in inventory.others.items() if name.startswith((mark, "meta."))}
+    lists = {path for name, path in inventory.others.items() if name.startswith((marker, "meta."))}
     note_unused(inventory, prefix, {*lists, *(each.path for each in dataset.recordings)}, understood)
 
 

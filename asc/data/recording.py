@@ -1,4 +1,4 @@
-"""What every layout is read into."""
+"""Recordings, splits and datasets: the common form of all layouts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,15 +13,28 @@ MOST_FOLDS = 2000  # an experiment trains on each
 
 @dataclass(frozen=True, slots=True)
 class Recording:
-    """A file, or a stretch of one. Nothing is decoded until features are needed."""
+    """An audio file, or a time range in one. Nothing is decoded until features are needed.
 
-    id: str  # unique in its dataset and the same on every machine: the relative path, then "#onset-offset" if cut
+    Args:
+        id: Unique in its dataset and the same on every machine: the relative path, then "#onset-offset" if cut.
+        path: The audio file, or a .npy spectrogram.
+        label: The class, or None in an unlabelled evaluation set.
+        group: Such as a speaker. A split that asc makes keeps the recordings of one group on one side.
+        onset: The start, in seconds.
+        offset: The end, in seconds. None is the end of the file.
+        tags: The "device" and the "city", by which reports break scores down.
+
+    Example:
+        >>> recording = Recording("dog/a.wav", Path("/data/dog/a.wav"), label="dog", group="garden")
+    """
+
+    id: str
     path: Path
-    label: str | None  # None in an unlabelled evaluation set
-    group: str  # recordings of one group never stand on both sides of a split that asc makes
+    label: str | None
+    group: str
     onset: float = 0.0
     offset: float | None = None
-    tags: Mapping[str, str] = field(default_factory=dict)  # device, city
+    tags: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class Understood:
 
     layout: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
-    leaks: list[str] = field(default_factory=list)  # sentences on what is no group, and is on both sides
+    leaks: list[str] = field(default_factory=list)  # unused columns with values on both sides of a split
     folds: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # recordings
     ignored: list[str] = field(default_factory=list)  # other files, columns and labels
@@ -60,10 +73,25 @@ class Understood:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Recordings and their folds. `with_folds` makes one from recordings alone.
+
+    Args:
+        recordings: All of them, from both sides.
+        folds: The split of each fold, by its number.
+        synthetic: Whether the audio is generated, so that reports say so.
+        why_no_folds: The message for a user who asks for a fold, if the data allows training but no test.
+        understood: How the data was read, for the lines that are printed before training.
+
+    Example:
+        >>> a, b = (Recording(name, Path(name), "dog", group=name) for name in ("a.wav", "b.wav"))
+        >>> Dataset([a, b], {1: Split(train=[a], test=[b])}).classes
+        ['dog']
+    """
+
     recordings: Sequence[Recording]
     folds: Mapping[int, Split]
     synthetic: bool = False
-    why_no_folds: str = ""  # what is missing, when the data allows training but no test
+    why_no_folds: str = ""
     understood: Understood = field(default_factory=Understood, compare=False)
 
     def __post_init__(self) -> None:
@@ -89,5 +117,5 @@ class Dataset:
         return self.folds[fold]
 
     def own_validation_split(self, fold: int | str) -> Split | None:
-        """For a dataset that cannot validate on a part of its training recordings, as others do."""
+        """A dataset's own validation split. With None, a part of the training recordings is held out."""
         return None

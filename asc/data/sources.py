@@ -6,7 +6,7 @@ from pathlib import Path
 from asc.data.choices import RECOGNISE, Choices
 from asc.data.dcase import check_fold
 from asc.data.freesound import ESC50_TABLE, read_esc50
-from asc.data.layouts import ARCHIVES, mark_of, read_dataset, unwrap
+from asc.data.layouts import ARCHIVES, marker_of, read_dataset, unwrap
 from asc.data.paths import visible_entries
 from asc.data.recording import Dataset, Split
 from asc.data.releases import Release, read_releases
@@ -37,7 +37,7 @@ def published(root: Root, cache_dir: Path, name: str, choices: Choices = RECOGNI
     release = releases["esc50" if name == "esc10" else name]
     is_obtained = root is None or _takes_downloads(parent)
     folder = _obtain(release, parent) if is_obtained else parent
-    if name == "esc10" and folder.is_dir() and mark_of(unwrap(folder)) == ESC50_TABLE:
+    if name == "esc10" and folder.is_dir() and marker_of(unwrap(folder)) == ESC50_TABLE:
         choices.check_unused(f"data={name}")
         return read_esc50(unwrap(folder), only_esc10=True)
     return read_dataset(folder, choices, cache_dir, trusted=is_obtained or folder.name == release.folder)
@@ -62,7 +62,7 @@ def _obtain(release: Release, parent: Path) -> Path:
 def _with_evaluation_set(parent: Path, development: Release, evaluation: Release) -> Dataset:
     """The development set's training folds, each tested on the evaluation set."""
     names = development.folder, evaluation.folder
-    if parent.name in names and mark_of(parent):
+    if parent.name in names and marker_of(parent):
         parent = parent.parent
     if not _takes_downloads(parent):
         raise UserError(

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from asc.data.words import is_generic, stem
 
-_MARK = r"[ _.()-]"
+_SEP = r"[ _.()-]"
 _VERSION = (
     r"(?:orig|originals?|raw|clean(?:ed)?|nois(?:e|y|ed)|denoised|aug\d*|augment(?:ed|ations?)?|reverb|copy(?: of)?"
     r"|(?:pitch|speed|tempo|gain|volume)(?:[ _-]?(?:up|down|shift(?:ed)?))?|pitched"
@@ -17,7 +17,7 @@ _VERSION = (
 )
 _WORD = re.compile(rf"(?<![^\W_]){_VERSION}(?![^\W_])")
 # Only after the file's own number is a further number an amount or a track: x7_pitch-2, x7_tr1.
-_ENDING = re.compile(rf"(?<=\d)(?:{_MARK}+(?:{_VERSION}|tr|lr|mic)(?:[ _=]?[+-]?\d+(?:\.\d+)?(?:db|x)?)?)+\)?$")
+_ENDING = re.compile(rf"(?<=\d)(?:{_SEP}+(?:{_VERSION}|tr|lr|mic)(?:[ _=]?[+-]?\d+(?:\.\d+)?(?:db|x)?)?)+\)?$")
 
 
 def versions_of_sounds(labels: Mapping[str, str]) -> dict[str, str]:
@@ -25,26 +25,26 @@ def versions_of_sounds(labels: Mapping[str, str]) -> dict[str, str]:
     alike = defaultdict(list)
     for name, label in labels.items():
         folder, file = posixpath.split(name)
-        alike[label, _plain_folder(folder), _plain(stem(file))].append(name)
+        alike[label, _base_folder(folder), _base_name(stem(file))].append(name)
     found: dict[str, str] = {}
-    for (*_, plain), names in alike.items():
-        if plain and len(set(map(stem, names))) > 1:
+    for (*_, base), names in alike.items():
+        if base and len(set(map(stem, names))) > 1:
             first = min(names, key=lambda name: (len(name), name))
-            found |= dict.fromkeys(names, posixpath.join(posixpath.dirname(first), f"{plain}.wav"))
+            found |= dict.fromkeys(names, posixpath.join(posixpath.dirname(first), f"{base}.wav"))
     return found
 
 
 def names_a_version(folder: str) -> bool:
     """Whether a folder's name, such as augmented or noisy_audio, says only what was done to its files."""
-    rest = _plain(folder)
+    rest = _base_name(folder)
     return not rest or is_generic(rest)
 
 
 @lru_cache(maxsize=4096)
-def _plain_folder(path: str) -> tuple[str, ...]:
+def _base_folder(path: str) -> tuple[str, ...]:
     return tuple(folder for folder in path.split("/") if not names_a_version(folder))
 
 
-def _plain(name: str) -> str:
-    plain = _WORD.sub("", _ENDING.sub("", name.casefold()))
-    return re.sub(r"([ _-])[ _-]+", r"\1", plain.replace("()", "")).strip(" _.-")
+def _base_name(name: str) -> str:
+    base = _WORD.sub("", _ENDING.sub("", name.casefold()))
+    return re.sub(r"([ _-])[ _-]+", r"\1", base.replace("()", "")).strip(" _.-")

@@ -49,7 +49,7 @@ def _folders_of(name: str) -> list[str]:
 
 
 def _by_folder(names: Sequence[str], kept: Iterable[str]) -> str:
-    """A folder stands for its files, if they are many and none of them is `kept`."""
+    """List the names. A folder is named in place of its files if they are many and none of them is `kept`."""
     partly = {folder for parent in {name[: name.rfind("/") + 1] for name in kept} for folder in _folders_of(parent)}
     held = index_by(names, lambda name: next((each for each in _folders_of(name) if each not in partly), name))
     phrases = (f"{folder} ({len(own):,} files)" if len(own) > FEW_FILES else some(own) for folder, own in held.items())

@@ -20,12 +20,14 @@ from asc.data.recording import Understood
 from asc.data.words import side_named, split_among
 from asc.errors import UserError, listing
 
-LAYOUTS = f"a folder per class; recordings with {FORMATS}; or the folder of a DCASE, ESC-50 or UrbanSound8K dataset"
-_MEANT_AS_LABELS = ("meta", "metadata")
+ACCEPTED_DATA = (
+    f"a folder per class; recordings with {FORMATS}; or the folder of a DCASE, ESC-50 or UrbanSound8K dataset"
+)
+_MAY_OVERRULE_FOLDERS = ("meta", "metadata")
 
 
 def collect(sources: Sequence[Source], choices: Choices, understood: Understood) -> list[Clip]:
-    """Label files go first. Folders are the classes of the other recordings, where that is no guess."""
+    """The clips from label files, then from class folders for the other recordings, if that is unambiguous."""
     labelled = read_labelled(sources, choices)
     note_label_files(labelled.files, understood)
     clips = list(labelled.clips)
@@ -57,7 +59,7 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
 
 
 def _check_all_is_read(inventory: Inventory, labelled: LabelFiles, layout: str, lacks_labels: bool) -> None:
-    """A class may lie behind a dead link, and labels in a file that could not be read."""
+    """Refuse dead links, which may be classes, and unreadable files that may hold labels."""
     root = inventory.root
     if inventory.dead_links:
         raise UserError(
@@ -78,7 +80,7 @@ def _check_all_is_read(inventory: Inventory, labelled: LabelFiles, layout: str, 
 
 
 def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: LabelFiles, layout: str) -> bool:
-    """Among labelled recordings the `rest` are left out, if they are a few. A folder of them may be a class."""
+    """Whether the `rest`, which no label file describes, take their folders as classes or are left out."""
     if layout != "auto":
         return layout not in ("manifest", "annotations")
     if len(rest) == len(inventory.recordings):
@@ -86,7 +88,7 @@ def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: La
     labels = {clip.label for clip in labelled.clips}
     top = _top_folders([name for name in inventory.recordings if not holds_unlabelled(name)])
     _check_folders_agree(inventory, top, labelled.clips, labels)
-    _check_no_guesses(inventory, top, labelled.files)
+    _check_no_detections(inventory, top, labelled.files)
     sizes, lacking = Counter(top.values()), Counter(top[name] for name in rest if top.get(name))
     doubtful = sorted(each for each, count in lacking.items() if 2 * count > sizes[each] and side_named(each) != "test")
     if not doubtful or labels.issuperset(lacking):
@@ -106,13 +108,13 @@ def _top_folders(names: Sequence[str]) -> dict[str, str]:
 
 
 def _check_folders_agree(inventory: Inventory, top: Mapping[str, str], clips: Sequence[Clip], labels: set[str]) -> None:
-    """A list that lies among class folders may be older than they are, or hold a model's guesses."""
+    """A list that lies among class folders may be older than they are, or hold a model's predictions."""
     classes = labels - set(split_among(top.values()))
     named = {path: classes & {top.get(name), path.parent.name} for name, path in inventory.recordings.items()}
     differing = [
         f"{name} is {annotation.label!r} in {label_file.name}"
         for name, path, annotation, label_file in clips
-        if annotation.offset == math.inf and label_file and label_file.stem not in _MEANT_AS_LABELS
+        if annotation.offset == math.inf and label_file and label_file.stem not in _MAY_OVERRULE_FOLDERS
         if named.get(path) and annotation.label not in named[path]
     ]
     if differing:
@@ -122,14 +124,14 @@ def _check_folders_agree(inventory: Inventory, top: Mapping[str, str], clips: Se
         )
 
 
-def _check_no_guesses(inventory: Inventory, top: Mapping[str, str], files: Sequence[LabelFile]) -> None:
+def _check_no_detections(inventory: Inventory, top: Mapping[str, str], files: Sequence[LabelFile]) -> None:
     """BirdNET leaves its detections beside the recordings, which may lie in class folders."""
-    guesses = [file.path for file in files if ".birdnet." in file.path.name.casefold()]
-    guesses = [path for path in guesses if path.is_relative_to(inventory.root)]
-    if guesses and len(set(top.values()) - {""}) > 1:
+    detections = [file.path for file in files if ".birdnet." in file.path.name.casefold()]
+    detections = [path for path in detections if path.is_relative_to(inventory.root)]
+    if detections and len(set(top.values()) - {""}) > 1:
         raise UserError(
             f"In {inventory.root} these label files hold a model's detections. To learn them, set data.layout=mixed. "
-            f"To take the folders as classes, set data.layout=folders:{listing(guesses)}"
+            f"To take the folders as classes, set data.layout=folders:{listing(detections)}"
         )
 
 
@@ -142,7 +144,7 @@ def _check_gives_clips(inventory: Inventory, used: set[Path], labelled: LabelFil
             )
         lacking = "labels" if inventory.recordings else "recordings"
         lacking += f" that data.layout={layout} takes" * (layout != "auto")
-        raise UserError(f"{inventory.root} holds no {lacking}. Set data.root to one of: {LAYOUTS}.")
+        raise UserError(f"{inventory.root} holds no {lacking}. Set data.root to one of: {ACCEPTED_DATA}.")
 
 
 def _check_choices_apply(choices: Choices, labelled: LabelFiles) -> None:

@@ -70,26 +70,28 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices, found
             continue
         if _BACKUP.search(path.name) and path.with_name(_BACKUP.sub(r"\2", path.name)).exists():
             continue
-        own = recordings.named_by(path)
-        if own and suffix == ".json" and not choices.label and is_description(text):
+        named_after = recordings.named_by(path)
+        if named_after and suffix == ".json" and not choices.label and is_description(text):
             continue
-        if not own and (_DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)):
+        if not named_after and (
+            _DOCUMENTS.search(path.name) or not _may_hold_labels(path, text, recordings, known_words)
+        ):
             continue
-        is_manifest = not own and _mentions(path, text, recordings)
+        is_manifest = not named_after and _names_recordings(path, text, recordings)
         if choices.layout not in ("auto", "mixed", "manifest" if is_manifest else "annotations"):
             continue
         try:
-            files = read_label_file(path, choices.label, choices.group_column, not own)
+            files = read_label_file(path, choices.label, choices.group_column, not named_after)
             if is_manifest and all(_lists_absent_pieces(each, recordings) for each in files):
                 found.suspects[path] = f"{path} lists pieces of the recordings, and those pieces are not there."
-            elif own or not all(_is_legend(each, recordings) for each in files):
-                (filled if text.strip() else empty).extend((each, own) for each in files)
+            elif named_after or not all(_is_legend(each, recordings) for each in files):
+                (filled if text.strip() else empty).extend((each, named_after) for each in files)
         except OnlyText as table:
             transcripts[path] = table.texts
         except UserError as error:
-            if (own or is_manifest) and not isinstance(error, NoLabels):
+            if (named_after or is_manifest) and not isinstance(error, NoLabels):
                 raise
-            if own and (texts := transcript_in(path, text)) is not None:
+            if named_after and (texts := transcript_in(path, text)) is not None:
                 transcripts[path] = texts
             elif is_manifest and (listed := bare_list(path, recordings)):
                 found.lists[path] = listed
@@ -119,13 +121,13 @@ def _text_of(path: Path) -> str:
 
 
 def _may_hold_labels(path: Path, text: str, recordings: Recordings, known_words: frozenset[str]) -> bool:
-    if has_times(text) or _mentions(path, text, recordings):
+    if has_times(text) or _names_recordings(path, text, recordings):
         return True
     # A labels.txt that just lists the class folders says nothing new.
     return bool(_LABELS_IN_NAME.search(path.stem)) and any(w.isalpha() and w not in known_words for w in words(text))
 
 
-def _mentions(path: Path, text: str, recordings: Recordings) -> bool:
+def _names_recordings(path: Path, text: str, recordings: Recordings) -> bool:
     """Whether it names recordings. Notes may name a few: in a text file most lines must."""
     lines = [line for line in text.split("\n") if line.strip()][:1000]
     by_suffix = sum(bool(_FILE_NAME.search(line)) for line in lines)

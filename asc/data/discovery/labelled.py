@@ -43,9 +43,9 @@ class Source:
         return found[0] if found and layout in ("auto", "manifest") else None
 
 
-class _Read(NamedTuple):
+class _Matched(NamedTuple):
     file: LabelFile
-    is_beside: bool  # whether it is named after a recording
+    is_beside: bool  # whether the file is named after a recording
     clips: list[Clip]
 
     @property
@@ -62,13 +62,13 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> LabelFiles:
         recordings = in_folders if source.inventory else _recordings_near(source.root, ids, choices.spectrograms)
         for file, own in _label_files(source, recordings, choices, found):
             check_classes(each.label or None for each in file.annotations)  # before any file is looked for
-            if not (meant := _meant(file, own, source, recordings, ids)):
+            if not (resolved := _resolve_names(file, own, source, recordings, ids)):
                 why = f"{file.path} names no recording, and none is named like it. Name both alike."
                 found.suspects[file.path] = why
                 continue
-            found.described.update(path for pairs in meant.values() for _, path in pairs)
-            clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in meant[each.recording]]
-            read.append(_Read(file, bool(own), clips))
+            found.described.update(path for pairs in resolved.values() for _, path in pairs)
+            clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in resolved[each.recording]]
+            read.append(_Matched(file, bool(own), clips))
     _check_agreement(read)
     if choices.layout == "auto":
         _check_one_version(read)
@@ -95,7 +95,7 @@ def _label_files(source: Source, recordings: Recordings, choices: Choices, found
         ) from error
 
 
-def _meant(
+def _resolve_names(
     file: LabelFile, own: list[Path], source: Source, recordings: Recordings, ids: Mapping[Path, str]
 ) -> dict[str, list[tuple[str, Path]]]:
     """For each name in a label file, the id and the path of the files that it stands for."""
@@ -109,11 +109,11 @@ def _meant(
             path = plain
         return ids.get(path) or posixpath.normpath(posixpath.join(start, name)), path
 
-    listed = recordings.listed_in(file.path, [*(each.recording for each in file.annotations), *file.covers])
+    listed = recordings.listed_in(file.path, [*(each.recording for each in file.annotations), *file.eventless])
     return {written: [identified(*pair) for pair in pairs] for written, pairs in listed.items()}
 
 
-def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
+def _listed_clips(read: Sequence[_Matched]) -> Iterator[Clip]:
     """Manifests such as train.csv and test.csv give their rows a side. So does test.csv beside any other."""
     manifests = [each for each in read if not each.is_beside]
     titles = {each.title for each in manifests}
@@ -125,24 +125,24 @@ def _listed_clips(read: Sequence[_Read]) -> Iterator[Clip]:
             yield clip if side is None or clip.side is not None else clip.on_side(side)
 
 
-def _joined_clips(read: Sequence[_Read]) -> Iterator[Clip]:
-    """The label files that are named after one recording add up."""
+def _joined_clips(read: Sequence[_Matched]) -> Iterator[Clip]:
+    """Join the labels of all the files that are named after one recording."""
     clips = (clip for each in read if each.is_beside for clip in each.clips)
     for own in index_by(clips, lambda clip: clip.path).values():
         yield from (own[0]._replace(annotation=each) for each in join_overlaps(clip.annotation for clip in own))
 
 
-def _check_agreement(read: Sequence[_Read]) -> None:
-    """A manifest must say of a recording what every other file says of it."""
+def _check_agreement(read: Sequence[_Matched]) -> None:
+    """Refuse a manifest that labels a recording differently from another label file."""
     if len(read) < 2 or all(each.is_beside for each in read):
         return
-    said: dict[Path, dict[str, set[Stretch]]] = defaultdict(lambda: defaultdict(set))
+    stretches: dict[Path, dict[str, set[Stretch]]] = defaultdict(lambda: defaultdict(set))
     for each in read:
-        speaker = "its own label file" if each.is_beside else f"{each.file.path} {each.file.sheet}".strip()
+        origin = "its own label file" if each.is_beside else f"{each.file.path} {each.file.sheet}".strip()
         for clip in each.clips:
-            said[clip.path][speaker].add(clip.annotation.stretch)
+            stretches[clip.path][origin].add(clip.annotation.stretch)
     differing = [
-        f"{path}: {' and '.join(own)}" for path, own in said.items() if len({*map(frozenset, own.values())}) > 1
+        f"{path}: {' and '.join(own)}" for path, own in stretches.items() if len({*map(frozenset, own.values())}) > 1
     ]
     if differing:
         raise UserError(
@@ -151,8 +151,8 @@ def _check_agreement(read: Sequence[_Read]) -> None:
         )
 
 
-def _check_one_version(read: Sequence[_Read]) -> None:
-    """Files that label the same events, and differ, are two versions or two people's work. Their sum is neither."""
+def _check_one_version(read: Sequence[_Matched]) -> None:
+    """Refuse files that label the same events differently, as two versions or two annotators' files do."""
     beside = (each for each in read if each.is_beside and each.clips)
     differing = [
         f"{one.path} and {other.path}"

@@ -21,7 +21,7 @@ _UPLOADED = re.compile(r"(?<=/upload/)(?:\d+/)?[0-9a-f]{8}-")  # Label Studio's 
 
 
 def loose(name: str) -> str:
-    """A file's name as it survives Windows, a spreadsheet and an upload."""
+    """A file's name without the case and the characters that Windows, a spreadsheet or an upload may change."""
     return re.sub(r"[^\w.-]", "", _folded(name).strip().replace(" ", "_"))
 
 
@@ -62,7 +62,7 @@ class Recordings:
         It lies in the same folder, unless that folder holds only labels.
         """
         beside = self._by_folder.get(label_file.parent)
-        for name in _shortened(label_file.name):
+        for name in _shorter_names(label_file.name):
             found = (
                 beside.get(_folded(name)) if beside else self._nearest(self.by_name.get(loose(name), []), label_file)
             )
@@ -74,8 +74,8 @@ class Recordings:
     def listed_in(self, label_file: Path, names: Iterable[str]) -> dict[str, list[tuple[str, Path]]]:
         """For each name in a manifest, the files that it means, with their paths from the manifest's folder.
 
-        Names are paths from that folder. Only if none is, are they looked for elsewhere: in a manifest that is
-        right but for a missing file, another file of that name would be the wrong one.
+        Names are paths from that folder. They are looked for elsewhere only if none of them exists there.
+        If only some files are missing, other files with their names would be the wrong ones.
         """
         folder = label_file.parent
         located = {name: locate(folder, name) for name in dict.fromkeys(names)}
@@ -94,7 +94,7 @@ class Recordings:
         return found
 
     def listed_as(self, written: str, label_file: Path) -> list[Path]:
-        """The recording whose path ends as written. Of a path on another machine, the name may have to do."""
+        """The recording whose path ends as written. For a path on another machine, the name is enough."""
         written = written.replace("\\", "/")
         if elsewhere := _ELSEWHERE.match(written):
             written = _UPLOADED.sub("", unquote(written)).replace("?d=", "").partition("?")[0]
@@ -123,7 +123,7 @@ class Recordings:
         return found
 
 
-def _shortened(name: str) -> Iterator[str]:
+def _shorter_names(name: str) -> Iterator[str]:
     """The name without its suffixes, one by one. rec1.5.txt is never cut to rec1."""
     while (shorter := re.sub(r"\.(Table\.\d+|[^\W\d][^.]*)$", "", name)) != name:
         yield (name := shorter)

@@ -15,7 +15,7 @@ _LIST_WORDS = GENERIC | {"all", "list", "filelist", "filenames", "names", "paths
 
 
 def bare_list(path: Path, recordings: Recordings) -> list[Path] | None:
-    """Its recordings, if it has one on each line and nothing else. robin.txt is no such list: its name is a label."""
+    """Its recordings, if it has one on each line and nothing else. Not robin.txt, whose name may be a label."""
     if _subject(path) and not isinstance(_side(path), str):
         return None
     try:

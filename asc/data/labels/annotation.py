@@ -1,4 +1,4 @@
-"""What every kind of label file is read into."""
+"""Annotations: the common form of all label files."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,7 +44,7 @@ class LabelFile:
     label_name: str = ""  # the column or tier that gave the labels
     ignored: Sequence[str] = ()  # the other columns or tiers
     sheet: str = ""
-    covers: Sequence[str] = ()  # recordings that it lists as holding no event
+    eventless: Sequence[str] = ()  # recordings that it lists as holding no event
     no_class: Sequence[Annotation] = ()  # where asc itself wrote silence or unknown
     points: int = 0  # labels without a length, which are not among the annotations
     other_sheets: Sequence[str] = ()  # those of its workbook that gave no labels
@@ -52,7 +52,7 @@ class LabelFile:
     @property
     def is_manifest(self) -> bool:
         """Whether it names its recordings."""
-        return bool(self.covers) or any(each.recording for each in self.annotations)
+        return bool(self.eventless) or any(each.recording for each in self.annotations)
 
     @property
     def numbers_classes(self) -> bool:
@@ -79,8 +79,8 @@ def choose_label(where: object, kind: str, names: Sequence[str], wanted: Sequenc
     """The index of the first name that `data.label` asks for. If it asks for none, there must be just one."""
     if not wanted and len(names) > 1:
         raise UserError(f"{where} has several {kind}s that may hold the labels. {label_choices(kind, names)}")
-    plain = [_plain(name) for name in names]
-    for name in map(_plain, wanted or names):
+    plain = [_comparable(name) for name in names]
+    for name in map(_comparable, wanted or names):
         if plain.count(name) > 1:
             raise UserError(f"{where} has several {kind}s named {name}. Keep one.")
         if name in plain:
@@ -92,7 +92,7 @@ def label_choices(kind: str, names: Iterable[str]) -> str:
     return f"Set data.label to the {kind} with the labels: {', '.join(filter(None, names)) or 'it has none'}."
 
 
-def _plain(name: str) -> str:
+def _comparable(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
 

@@ -57,7 +57,7 @@ def names_labels(cell: str) -> bool:
 
 
 def header_score(cells: Sequence[str]) -> int:
-    """A header names the recording or the times. The more of these and a label it names, the surer it is."""
+    """0 unless the cells name the recording or the times. The more of these and a label they name, the higher."""
     names = set(map(plain, cells))
     times = {_TIMES[match[1]] for match in map(_TIME.fullmatch, names) if match}
     located = 2 * (not names.isdisjoint((*_PATHS, *_IDS))) + (len(times) > 1)
@@ -65,10 +65,10 @@ def header_score(cells: Sequence[str]) -> int:
 
 
 class Columns:
-    """The place of each meaning in a table, or None. Whatever could be read in two ways is refused."""
+    """The index of the column for each meaning, or None. Ambiguous columns are refused."""
 
     def __init__(self, table: Table, labels: Sequence[str], group: str, names_recordings: bool) -> None:
-        """`labels` and `group` are the user's choices. In a table named after a recording, an id is a row's own."""
+        """`labels` and `group` are the user's choices. Without `names_recordings`, an id column numbers rows."""
         self.table, self.names = table, list(map(plain, table.header))
         self.taken: set[int] = set()
         self.path = self.take(*_PATHS, *_IDS * names_recordings)

@@ -35,17 +35,17 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
 
     # In a list of events, a row without a time or a label is a recording that holds none.
     labelled = [each for each in annotations if each.label]
-    covers = []
+    eventless = []
     if labelled and all(each.offset < math.inf for each in labelled):
-        covers = [each.recording for each in annotations if each.stretch == (0, math.inf, "") and each.recording]
+        eventless = [each.recording for each in annotations if each.stretch == (0, math.inf, "") and each.recording]
         annotations = [each for each in annotations if each.stretch != (0, math.inf, "")]
     if points := sum(each.onset == each.offset for each in annotations):
         if points == len(annotations):
             raise UserError(f"{table} has only point labels. Give each label a stretch, with an end after its start.")
         annotations = [each for each in annotations if each.onset < each.offset]
     kind = "Raven table" if is_raven else "manifest" if columns.path is not None else "table of times"
-    label_name = table.header[columns.label]
-    return LabelFile(table.path, kind, annotations, label_name, columns.ignored, table.sheet, covers, no_class, points)
+    name = table.header[columns.label]
+    return LabelFile(table.path, kind, annotations, name, columns.ignored, table.sheet, eventless, no_class, points)
 
 
 def fold_number(where: object, line: int, cell: str) -> int:

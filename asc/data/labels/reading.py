@@ -1,4 +1,4 @@
-"""The one door for label files. A file's content tells its format."""
+"""Reading a label file of any format. The format is recognised from the content."""
 
 from collections.abc import Sequence
 from dataclasses import replace
