@@ -20,7 +20,7 @@ def assemble(
     clips: Sequence[Clip], source: str, choices: Choices, cache_dir: Path | None, understood: Understood
 ) -> Dataset:
     """`source` names the data in messages. The order of the clips and their repeats change no result."""
-    check_labels((clip.label for clip in clips), source)
+    check_labels((clip.annotation.label for clip in clips), source)
     check_spelling("groups", (clip.annotation.group for clip in clips if not clip.from_folder), source)
     clips = _without_validation_side(_with_sides_from_paths(clips), source, understood)
     _check_unlabelled(clips, source)
@@ -29,10 +29,14 @@ def assemble(
     groups, understood.groups = group_clips(clips, copies, choices)
     listed = list(map(recording_of, clips, groups))
 
-    side_of = {each.id: clip.side for each, clip in zip(listed, clips, strict=True) if clip.side is not None}
+    side_of = {
+        each.id: clip.annotation.side
+        for each, clip in zip(listed, clips, strict=True)
+        if clip.annotation.side is not None
+    }
     by_side = defaultdict(list)
     for each, clip in zip(listed, clips, strict=True):
-        side = side_of.get(each.id, "train") if clip.side is None else clip.side
+        side = side_of.get(each.id, "train") if clip.annotation.side is None else clip.annotation.side
         by_side[f"fold {side}" if isinstance(side, int) else side].append(each)
     check_apart(by_side, source)
     by_id = {each.id: each for each in listed}
@@ -66,21 +70,21 @@ def _with_sides_from_paths(clips: Sequence[Clip]) -> list[Clip]:
     """Folders such as train/ and test/ give a side to the clips that have none, unless they are the classes."""
     parents = [clip.name.rpartition("/")[0] for clip in clips]
     folders = {parent: parent.split("/") for parent in set(parents)}
-    labels = {clip.label for clip in clips}
+    labels = {clip.annotation.label for clip in clips}
     side_of: dict[str, Side] = {}
     for depth in reversed(range(max(map(len, folders.values())))):  # the outermost folder decides
         level = {parent: own[depth] for parent, own in folders.items() if len(own) > depth}
         sides = split_among(set(level.values()) - (labels - {"train"}))
         side_of |= {parent: sides[name] for parent, name in level.items() if name in sides}
     return [
-        clip.on_side(side_of[parent]) if parent in side_of and clip.side is None else clip
+        clip.on_side(side_of[parent]) if parent in side_of and clip.annotation.side is None else clip
         for clip, parent in zip(clips, parents, strict=True)
     ]
 
 
 def _without_validation_side(clips: Sequence[Clip], source: str, understood: Understood) -> list[Clip]:
     """A user's validation part becomes train or test. asc holds out its own validation data, from the training side."""
-    named = {clip.side for clip in clips} - {None}
+    named = {clip.annotation.side for clip in clips} - {None}
     if len({type(side) for side in named}) > 1:
         raise UserError(
             f"{source} gives both folds and a train/test split. Keep the one that should decide what is tested."
@@ -88,14 +92,14 @@ def _without_validation_side(clips: Sequence[Clip], source: str, understood: Und
     stand_in = "train" if "test" in named else "test"
     if "validation" in named:
         understood.folds.append(f"your validation part is {'trained on' if stand_in == 'train' else 'the test side'}")
-    return [clip.on_side(stand_in) if clip.side == "validation" else clip for clip in clips]
+    return [clip.on_side(stand_in) if clip.annotation.side == "validation" else clip for clip in clips]
 
 
 def _check_unlabelled(clips: Sequence[Clip], source: str) -> None:
     """Refuse missing labels, unless the whole test side has none, or data without a split has none at all."""
-    labelled = {clip.side for clip in clips if clip.label}
+    labelled = {clip.annotation.side for clip in clips if clip.annotation.label}
     may_lack = {"test"} - labelled if labelled else {"test", None}
-    lacking = [clip for clip in clips if not clip.label and clip.side not in may_lack]
+    lacking = [clip for clip in clips if not clip.annotation.label and clip.annotation.side not in may_lack]
     if loose := [clip.name for clip in lacking if clip.from_folder]:
         raise UserError(f"{source} has recordings outside a class's folder. Move each into one:{listing(loose)}")
     if lacking:

@@ -62,7 +62,7 @@ def _lists_among(classes: set[str]) -> list[str]:
 def check_one_label(clips: Sequence[Clip], copies: Sequence[list[Path]], source: object) -> None:
     """Refuse audio with two labels, in one file or in copies of it."""
     original_of = {path: same[0] for same in copies for path in same}
-    labelled = (clip for clip in clips if clip.label)
+    labelled = (clip for clip in clips if clip.annotation.label)
     by_sound = index_by(labelled, lambda clip: original_of.get(clip.path, clip.path))
     found = [
         f"{' and '.join(dict.fromkeys(clip.name for clip in own))}: {text}"

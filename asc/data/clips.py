@@ -26,14 +26,6 @@ class Clip(NamedTuple):
     def from_folder(self) -> bool:
         return self.label_file is None
 
-    @property
-    def label(self) -> str:
-        return self.annotation.label
-
-    @property
-    def side(self) -> Side | None:
-        return self.annotation.side
-
     def on_side(self, side: Side) -> "Clip":
         return Clip(self.name, self.path, self.annotation._replace(side=side), self.label_file)
 

@@ -65,7 +65,7 @@ def _label_of_files(clips: Iterable[Clip]) -> dict[str, str]:
     """Each file's label. Of several it is the first in the alphabet, so that the order of rows changes nothing."""
     labels: dict[str, str] = {}
     for clip in clips:
-        labels[clip.name] = min(clip.label, labels.get(clip.name, clip.label))
+        labels[clip.name] = min(clip.annotation.label, labels.get(clip.name, clip.annotation.label))
     return labels
 
 

@@ -85,7 +85,7 @@ def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: La
         return layout not in ("manifest", "annotations")
     if len(rest) == len(inventory.recordings):
         return True
-    labels = {clip.label for clip in labelled.clips}
+    labels = {clip.annotation.label for clip in labelled.clips}
     top = _top_folders([name for name in inventory.recordings if not holds_unlabelled(name)])
     _check_folders_agree(inventory, top, labelled.clips, labels)
     _check_no_detections(inventory, top, labelled.files)

@@ -122,7 +122,7 @@ def _listed_clips(read: Sequence[_Matched]) -> Iterator[Clip]:
     for each in manifests:
         side = sides.get(each.title)
         for clip in each.clips:
-            yield clip if side is None or clip.side is not None else clip.on_side(side)
+            yield clip if side is None or clip.annotation.side is not None else clip.on_side(side)
 
 
 def _joined_clips(read: Sequence[_Matched]) -> Iterator[Clip]:

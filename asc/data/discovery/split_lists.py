@@ -36,7 +36,9 @@ def with_listed_sides(
         return list(clips), []
     side_of: dict[Path, Side] = {}
     both = [each for path, side in sides.items() for each in lists[path] if side_of.setdefault(each, side) != side]
-    both += [clip.path for clip in clips if clip.path in side_of and clip.side not in (None, side_of[clip.path])]
+    both += [
+        clip.path for clip in clips if clip.path in side_of and clip.annotation.side not in (None, side_of[clip.path])
+    ]
     names = ", ".join(dict.fromkeys(path.name for path in sides))
     if both:
         raise UserError(
