@@ -8,17 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from asc.errors import UserError
+from asc.iterables import batched
 
 BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
 LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this, because the CQT pads each by seconds
 BATCHES_PER_CALL = 4  # a call of a classifier has a fixed cost
-
-Item = TypeVar("Item")
 
 
 class Audio(NamedTuple):
@@ -60,19 +59,6 @@ def map_windows(
     calls = batched(batched(numbered, _size, BATCH_SAMPLES), lambda _: 1, BATCHES_PER_CALL)
     results = chain.from_iterable(map_(partial(_apply, function), calls))
     return (_raising(own) for _, own in groupby(results, itemgetter(0)))
-
-
-def batched(items: Iterable[Item], size: Callable[[Item], float], most: float) -> Iterator[list[Item]]:
-    """Lists of consecutive items, each ended by the item that brings its size up to `most`."""
-    batch: list[Item] = []
-    total = 0.0
-    for item in items:
-        batch.append(item)
-        if (total := total + size(item)) >= most:
-            yield batch
-            batch, total = [], 0.0
-    if batch:
-        yield batch
 
 
 def _opened(recording: Iterator[Audio]) -> Iterator[Audio | UserError]:

@@ -6,7 +6,7 @@ import scipy.linalg
 import scipy.signal
 import torch
 
-from asc.data.synthesis import Synthesiser
+from asc.data.synthetic.synthesis import Synthesiser
 from asc.features.conventional import Conventional
 from benchmarks.harness import Row, best_seconds
 

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from asc.evaluation.intervals import Score, resample
+from asc.evaluation.report.intervals import Score, resample
 
 GROUPS = (3, 10, 40, 200, 1000)
 ACCURACIES = (0.5, 0.8, 0.95, 0.99)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from asc.evaluation.run_folder import read_json
+from asc.evaluation.runs.run_folder import read_json
 
 ASC = Path(sys.executable).with_name("asc")
 CHECKOUT = Path(__file__).parents[1]

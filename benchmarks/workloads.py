@@ -39,15 +39,15 @@ class Workload:
         root = CACHE / "benchmarks" / digest(repr(self), ROOT)[:12]
         if not (root / "meta.csv").exists():
             lists = self.lists()
-            self._write_audio(root, lists["meta.csv"])
+            self._write_audio(root, lists)
             for name, rows in sorted(lists.items()):  # meta.csv comes last
                 (root / name).parent.mkdir(exist_ok=True)
                 (root / name).write_text("".join(f"{file}\t{label}\n" for file, label in rows))
         return root
 
     def lists(self) -> Lists:
-        """Three quarters to train on, in recordings of ten clips."""
-        names = [f"audio/r{number // 10}_{number}_0.wav" for number in range(self.n_files)]
+        """Three quarters to train on, in recordings of five clips."""
+        names = [f"audio/r{number // 5}_{number}_0.wav" for number in range(self.n_files)]
         rows = [(name, f"class {number % self.n_classes}") for number, name in enumerate(names)]
         train, test = rows[: len(rows) * 3 // 4], rows[len(rows) * 3 // 4 :]
         return {
@@ -56,18 +56,20 @@ class Workload:
             "evaluation_setup/fold1_evaluate.csv": test,
         }
 
-    def _write_audio(self, root: Path, rows: list[tuple[str, str]]) -> None:
-        names, sources = defaultdict(list), defaultdict(list)
-        for name, label in rows:
-            names[label].append(root / name)
+    def _write_audio(self, root: Path, lists: Lists) -> None:
+        """Each class and side has files of its own, since a copy in another would be refused."""
+        names, sources, tested = defaultdict(list), defaultdict(list), set(lists["evaluation_setup/fold1_evaluate.csv"])
+        for name, label in lists["meta.csv"]:
+            names[label, (name, label) in tested].append(root / name)
         for recording in source_dataset().recordings:
             sources[recording.label].append(recording.path)
+        gains = iter(np.linspace(1, 0.5, MOST_WRITTEN + len(names)))
         (root / "audio").mkdir(parents=True, exist_ok=True)
         for own, clips in zip(names.values(), cycle(map(cycle, sources.values()))):
-            written = own[: MOST_WRITTEN // len(names)]
+            written = own[: max(1, MOST_WRITTEN // len(names))]
             for path in written:
                 stream = open_audio(next(clips))
-                samples = resample(stream.whole(), stream.rate, self.rate).clip(-1, 1)
+                samples = resample(stream.whole(), stream.rate, self.rate).clip(-1, 1) * next(gains)
                 rows_of_channels = samples[np.arange(self.channels) % len(samples)].T
                 shape = round(self.seconds * self.rate), self.channels
                 soundfile.write(path, np.resize(rows_of_channels, shape), self.rate, self.subtype)

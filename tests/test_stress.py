@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 
-import asc.data.demo
-import asc.data.mixture_sources
+import asc.data.mixtures.sources
+import asc.data.synthetic.demo
 from asc.cli.main import main
-from asc.data.mixtures import mixtures
+from asc.data.mixtures.corpus import mixtures
 from asc.errors import UserError
-from asc.evaluation.stored import find_runs
+from asc.evaluation.runs.stored import find_runs
 from asc.models.saved import load_model
 
 SMALL = ["model=tnmf_as", "model.n_components=4", "trainer.max_epochs=1"]
@@ -101,11 +101,13 @@ def test_a_full_disk_leaves_the_results_that_were_to_be_replaced(data, calm, tmp
     assert files(tmp_path / "runs") == before
 
 
-@pytest.mark.parametrize("generate", [asc.data.demo.write_demo, lambda cache: mixtures(None, cache, 0.5).split("all")])
+@pytest.mark.parametrize(
+    "generate", [asc.data.synthetic.demo.write_demo, lambda cache: mixtures(None, cache, 0.5).split("all")]
+)
 def test_a_full_disk_while_data_is_generated(generate, tmp_path, monkeypatch):
-    monkeypatch.setattr(asc.data.demo, "LOCATIONS", 1)
-    monkeypatch.setattr(asc.data.demo, "CLIP_SAMPLES", 3 * asc.data.demo.RATE)
-    monkeypatch.setattr(asc.data.mixture_sources, "SYNTHETIC_GROUPS", 1)
+    monkeypatch.setattr(asc.data.synthetic.demo, "LOCATIONS", 1)
+    monkeypatch.setattr(asc.data.synthetic.demo, "CLIP_SAMPLES", 3 * asc.data.synthetic.demo.RATE)
+    monkeypatch.setattr(asc.data.mixtures.sources, "SYNTHETIC_GROUPS", 1)
     generate(tmp_path / "calm")
     for room in (2, 15):
         with full_disk(tmp_path / "full", room), pytest.raises(OSError, match=r"No space.*/full"):

@@ -11,7 +11,7 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from asc.cli.config.hydra_app import CONF
-from asc.cli.records import path_text, print_table
+from asc.cli.output.records import path_text, print_table
 from asc.errors import UserError, check_range
 from asc.files import typed_path
 from asc.pruning.items import Item, prune

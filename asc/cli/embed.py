@@ -2,7 +2,7 @@
 
 from tempfile import TemporaryFile
 
-from asc.cli.records import path_text
+from asc.cli.output.records import path_text
 from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
 from asc.errors import UserError
 from asc.files import atomic, print_csv

@@ -17,14 +17,14 @@ from asc.cli.config.build import (
     writable_folder,
 )
 from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra
-from asc.cli.understood import print_understood
+from asc.cli.output.understood import print_understood
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
-from asc.evaluation.naming import dataset_name, flatten
-from asc.evaluation.report import OtherData, own_results, write_report
-from asc.evaluation.stored import Result, StoredRun, find_runs
+from asc.evaluation.report.files import OtherData, own_results, write_report
+from asc.evaluation.report.table import render_text
+from asc.evaluation.runs.naming import dataset_name, flatten
+from asc.evaluation.runs.stored import Result, StoredRun, find_runs
 from asc.evaluation.submission import challenge_year
-from asc.evaluation.table import render_text
 from asc.files import digest
 from asc.text import printable
 

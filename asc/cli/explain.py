@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from asc.cli.records import path_text
+from asc.cli.output.records import path_text
 from asc.cli.using import check_outputs, load, new_parser, only_one, opened, split_paths
 from asc.errors import check_range
 from asc.text import printable

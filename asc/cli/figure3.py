@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from asc.cli.records import path_text
+from asc.cli.output.records import path_text
 from asc.cli.using import PICTURE_SUFFIXES, check_outputs, check_picture, new_parser, save_picture, split_paths
 from asc.errors import UserError
 from asc.text import printable

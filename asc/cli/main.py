@@ -3,8 +3,8 @@
 import sys
 from importlib import import_module
 
+from asc.cli.output.terminal import NOTES, prepare_terminal
 from asc.cli.process import tune_process
-from asc.cli.terminal import NOTES, prepare_terminal
 from asc.errors import UserError
 from asc.leases import release_held
 from asc.text import printable_lines

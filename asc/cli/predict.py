@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from asc.cli.records import FORMATS, format_of, path_text, print_records
+from asc.cli.output.records import FORMATS, format_of, path_text, print_records
 from asc.cli.using import Faults, check_outputs, load, new_parser, opened, split_paths
 from asc.errors import UserError, check_range
 

@@ -8,7 +8,7 @@ import sys
 import threading
 from functools import cache
 
-from asc.cli.terminal import prepare_terminal
+from asc.cli.output.terminal import prepare_terminal
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
 
-from asc.cli.records import FORMATS, format_of, path_text, print_records, print_table
+from asc.cli.output.records import FORMATS, format_of, path_text, print_records, print_table
 from asc.cli.using import (
     PICTURE_SUFFIXES,
     check_outputs,

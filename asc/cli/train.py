@@ -23,8 +23,8 @@ from asc.cli.config.build import (
 from asc.cli.config.given import log_ignored, typed_keys
 from asc.cli.config.hydra_app import key_of, print_failure, run_hydra
 from asc.cli.main import explained
+from asc.cli.output.understood import check_not_one_folder_up, is_first_job_on, print_understood
 from asc.cli.process import tune_process
-from asc.cli.understood import check_not_one_folder_up, is_first_job_on, print_understood
 from asc.errors import UserError, check_choice, check_range
 
 KEYS = (
@@ -107,42 +107,31 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
     from asc.cli.config.lightning import logger_factory
-    from asc.cli.config.members import build_members, needs_validation
-    from asc.cli.summary import one_line, summary
-    from asc.evaluation.run_folder import keep_as_latest, read_json
-    from asc.tasks import CLASSIFY, TASKS
-    from asc.training.fitting import ModelSettings
+    from asc.cli.config.model import build_model
+    from asc.cli.output.summary import print_result
+    from asc.evaluation.runs.run_folder import keep_as_latest, read_json
     from asc.training.job import Job
     from asc.training.run import Run
-    from asc.training.trainer.ranks import Ranks, serve
+    from asc.training.trainer.ranks import Ranks
 
-    check_choice("task", config["task"], list(TASKS))
-    members, trainer, record, ignored = build_members(config, typed_keys(HydraConfig.get().overrides.task))
-    log_ignored({key: note for key, note in ignored.items() if key in own_keys})
-    if not split.validation and needs_validation(members, config):
+    hydra = HydraConfig.get()
+    model = build_model(config, typed_keys(hydra.overrides.task))
+    log_ignored({key: model.notes[key] for key in own_keys if key in model.notes})
+    if model.needs_validation and not split.validation:
         split = with_held_out(dataset, data, split)
-    if not split.validation and number is not None and HydraConfig.get().runtime.choices["hydra/sweeper"] not in GRIDS:
+    if not split.validation and number is not None and hydra.runtime.choices["hydra/sweeper"] not in GRIDS:
         raise UserError("A search needs a validation score, and never gets a test score. Add data.validation=true.")
     calibrate = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
-    record |= {"data": data, "seed": config["seed"], "calibrate": calibrate}
-    if config["task"] != CLASSIFY.name:  # stored runs without the key are the same system
-        record["task"] = config["task"]
-    settings = ModelSettings(
-        record["model"]["name"], members, TASKS[config["task"]], data["decision_seconds"], trainer.callbacks()
-    )
+    record = model.record | {"data": data, "seed": config["seed"], "calibrate": calibrate}
     logger = logger_factory(config["logger"]) if "_target_" in config["logger"] and not tracking else None
-    with Ranks(trainer) as ranks:
+    with Ranks(model.trainer) as ranks:
         if not ranks.is_first:
-            serve(trainer.accelerator, trainer.local_size)
+            ranks.serve()
             return None
-        job = Job(config["seed"], trainer, cache_dir, number or 0, started if config["force"] else 0.0, ranks=ranks)
-        run = Run(record, settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
+        not_before = started if config["force"] else 0.0
+        job = Job(config["seed"], model.trainer, cache_dir, number or 0, not_before, ranks=ranks)
+        run = Run(record, model.settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
         folder, trained = run.train()
-    if number is not None:
-        print(one_line(run, folder, trained), flush=True)
-    else:
-        latest = None if split.test else keep_as_latest(folder)
-        print(summary(run, folder, latest, trained), flush=True)
-    if data["channels"] == "stereo" and not read_json(folder / "run.json")["stereo_files"]:
-        log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")
+    latest = keep_as_latest(folder) if number is None and not split.test else None
+    print_result(run, folder, latest, trained, in_sweep=number is not None)
     return read_json(folder / "run.json").get("validation_accuracy")

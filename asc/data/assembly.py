@@ -9,7 +9,7 @@ from asc.data.choices import Choices
 from asc.data.classes import check_labels, check_one_label, check_spelling
 from asc.data.clips import Clip, counted, recording_of
 from asc.data.folds import cross_validation, with_folds
-from asc.data.groups import check_apart, group_clips
+from asc.data.grouping.groups import check_apart, group_clips
 from asc.data.recording import Dataset, Recording, Split, Understood
 from asc.data.sounds import Survey
 from asc.data.words import Side, split_among, words

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from asc.data.clips import Clip, index_by
+from asc.data.clips import Clip
 from asc.data.labels.annotation import conflicts
 from asc.data.recording import check_classes
 from asc.errors import UserError, listing
+from asc.iterables import index_by
 
 _WORD = re.compile(r"[^\W\d_]{3}")
 _NO_DECIMALS = re.compile(r"(?<=\d)\.0+$")  # 1.0 is how pandas writes 1 in a column with a gap

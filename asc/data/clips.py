@@ -1,19 +1,15 @@
 """A clip is an annotation together with its audio file. Also helpers for lists of clips and names."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from asc.data.labels.annotation import Annotation
 from asc.data.recording import Recording
 from asc.data.words import Side
 
 MOST_NAMED = 30
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 
 class Clip(NamedTuple):
@@ -47,11 +43,3 @@ def some(names: Iterable[object], most: int = MOST_NAMED) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def index_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """The items that have each key, in their order."""
-    index = defaultdict(list)
-    for item in items:
-        index[key(item)].append(item)
-    return dict(index)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from asc.data.clips import counted, index_by, some
+from asc.data.clips import counted, some
 from asc.data.recording import Dataset, Recording
 from asc.data.sounds import FileFacts, Survey
+from asc.iterables import index_by
 from asc.text import printable
 
 MOST_CLASSES_SHOWN = 50

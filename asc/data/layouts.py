@@ -10,7 +10,7 @@ from asc.data.choices import RECOGNISE, Choices
 from asc.data.discovery.collection import ACCEPTED_DATA, collect
 from asc.data.discovery.labelled import DECLARED, Source
 from asc.data.paths import Inventory, visible_entries
-from asc.data.published_layouts import PUBLISHED, published_clips, read_published
+from asc.data.published.layouts import PUBLISHED, published_clips, read_published
 from asc.data.recording import Dataset, Understood
 from asc.errors import UserError, listing
 

@@ -13,10 +13,10 @@ import xxhash
 
 from asc.audio import SPECTROGRAM_SUFFIX, open_audio
 from asc.code_version import code_digest
-from asc.data.clips import index_by
 from asc.data.generated import in_threads
 from asc.errors import UserError
 from asc.files import content_digest, digest, identity, mark_used, write_text
+from asc.iterables import index_by
 
 # Files are compared by their first 50 ms, then their first 10 s, and only then whole.
 COMPARED_SECONDS = (0.05, 10, None)

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from asc.data.choices import RECOGNISE, Choices
-from asc.data.dcase import check_fold
-from asc.data.freesound import ESC50_TABLE, read_esc50
 from asc.data.layouts import ARCHIVES, marker_of, read_dataset, unwrap
 from asc.data.paths import visible_entries
+from asc.data.published.dcase import check_fold
+from asc.data.published.freesound import ESC50_TABLE, read_esc50
+from asc.data.published.releases import Release, read_releases
 from asc.data.recording import Dataset, Split
-from asc.data.releases import Release, read_releases
 from asc.errors import UserError, check_choice
 
 Root = Path | list[Path] | None
@@ -19,7 +19,7 @@ def demo(root: Root, cache_dir: Path, choices: Choices = RECOGNISE) -> Dataset:
     """The dataset at `root`, or without one the synthetic demo."""
     if root is not None:
         return read_dataset(root, choices, cache_dir)
-    from asc.data.demo import write_demo  # its synthesis is slow to import
+    from asc.data.synthetic.demo import write_demo  # its synthesis is slow to import
 
     return replace(read_dataset(write_demo(cache_dir), choices, cache_dir, trusted=True), synthetic=True)
 
@@ -54,7 +54,7 @@ def _takes_downloads(folder: Path) -> bool:
 def _obtain(release: Release, parent: Path) -> Path:
     if (parent / release.folder).is_dir():
         return parent / release.folder
-    from asc.data.downloads import download  # requests is slow to import
+    from asc.data.published.downloads import download  # requests is slow to import
 
     return download(release, parent)
 

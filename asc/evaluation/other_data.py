@@ -9,12 +9,12 @@ from tqdm import tqdm
 
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
-from asc.evaluation.run_folder import clip_facts
+from asc.evaluation.runs.run_folder import clip_facts
+from asc.evaluation.runs.stored import Result, StoredRun
 from asc.evaluation.scoring import predict_recordings
-from asc.evaluation.stored import Result, StoredRun
-from asc.evaluation.systems import grouped
 from asc.features.slices import Slices
 from asc.files import digest
+from asc.iterables import index_by
 from asc.models.model import Member
 from asc.models.saved import load_model
 from asc.store.features import FeatureStore
@@ -37,7 +37,7 @@ def score_models(
     """Models that share a front end share its slices."""
     results = {}
     with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
-        for family in grouped(runs, _front_end).values():
+        for family in index_by(runs, _front_end).values():
             load = cache(lambda extractor: FeatureStore(extractor, cache_dir).load(recordings))
             for run in family:
                 model = load_model(run.folder)

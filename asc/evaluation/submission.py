@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from asc.data.recording import Recording
-from asc.evaluation.naming import Flat, sources_of
 from asc.evaluation.predictions import DECIMALS, Predictions
+from asc.evaluation.runs.naming import Flat, sources_of
 from asc.files import atomic
 from asc.text import printable
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asc.windows import Window, batched
+from asc.iterables import batched
+from asc.windows import Window
 
 CHUNK_ROWS = 2048
 CHUNK_VALUES = 1 << 21  # rows with a wide context come in smaller chunks

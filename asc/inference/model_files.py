@@ -5,9 +5,9 @@ from pathlib import Path
 
 from asc.audio import is_recording
 from asc.errors import UserError
-from asc.evaluation.data_versions import which_dataset
-from asc.evaluation.naming import dataset_name
-from asc.evaluation.stored import counting_runs, folders_beneath, is_run
+from asc.evaluation.runs.data_versions import which_dataset
+from asc.evaluation.runs.naming import dataset_name
+from asc.evaluation.runs.stored import counting_runs, folders_beneath, is_run
 from asc.text import printable
 
 MODEL_FILE = "model.pt"

@@ -12,8 +12,9 @@ from typing import Any
 
 from asc import contents
 from asc.code_version import PACKAGE
-from asc.data import demo, mixture_sources, mixtures
 from asc.data.generated import CONTENTS, draft_of, lock_of
+from asc.data.mixtures import corpus, sources
+from asc.data.synthetic import demo
 from asc.files import PARTIAL, identity
 from asc.leases import unlocked, vacant
 from asc.pruning.items import Item
@@ -108,7 +109,7 @@ def _generated(cache_dir: Path, known: contents.Contents) -> Iterator[Item]:
     for folder in _generated_in(cache_dir, r"synthetic-demo-\d+"):
         yield from _generated_items(DEMO, folder, folder.name.endswith(f"-{demo.VERSION}"))
     for folder in _generated_in(cache_dir / "mixtures", r"synthetic-sources-\d+"):
-        yield from _generated_items(MIXTURES, folder, folder.name.endswith(f"-{mixture_sources.SYNTHETIC_VERSION}"))
+        yield from _generated_items(MIXTURES, folder, folder.name.endswith(f"-{sources.SYNTHETIC_VERSION}"))
     for folder in _generated_in(cache_dir / "mixtures", r"[\w-]+-[0-9a-f]{16}"):
         yield from _generated_items(MIXTURES, folder, _is_usable_mixture(folder, known))
 
@@ -130,9 +131,9 @@ def _generated_items(kind: str, folder: Path, usable: bool) -> Iterator[Item]:
 
 
 def _is_usable_mixture(folder: Path, known: contents.Contents) -> bool:
-    made = _read_json(folder / mixtures.SOURCES)
+    made = _read_json(folder / corpus.SOURCES)
     try:
-        return made.get("version") == mixtures.VERSION and all(
+        return made.get("version") == corpus.VERSION and all(
             known.of(identity(Path(path))) == content for path, content in made["digests"].items()
         )
     except OSError as error:

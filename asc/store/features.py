@@ -25,13 +25,14 @@ from asc.errors import UserError, listing
 from asc.features.extractor import CPU, Extractor
 from asc.features.slices import Slices
 from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
+from asc.iterables import batched
 from asc.leases import leased
 from asc.store import packs
 from asc.store.mapped import mapped_zeros
 from asc.store.packs import Damaged, Origin, PackEntry
 from asc.store.sound_digests import SoundDigest, sample_file
 from asc.threads import parallel_map
-from asc.windows import Audio, AudioBatch, batched, map_windows
+from asc.windows import Audio, AudioBatch, map_windows
 
 PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
 LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the recordings in a pack

@@ -9,9 +9,9 @@ import wandb
 
 from asc.audio import open_audio
 from asc.data.recording import Recording
-from asc.evaluation.naming import flatten, front_end_name, root_name, system_settings
 from asc.evaluation.plots import dictionary_figure
 from asc.evaluation.predictions import Predictions
+from asc.evaluation.runs.naming import flatten, front_end_name, root_name, system_settings
 from asc.files import digest
 from asc.models.model import Member
 from asc.tracking.connection import deliver, tracked

@@ -43,11 +43,11 @@ class KeepBestWeights(Callback):
         self.best = state_dict
 
 
-def watches_validation(callback: Callback) -> bool:
-    """By its `monitor`, or by its hooks. Some of Lightning's own have such hooks only to show progress."""
-    kind = type(callback)
-    hooks = [name for name in dir(Callback) if name.startswith("on_validation")]
-    is_lightnings = kind.__module__.partition(".")[0] in ("lightning", "pytorch_lightning")
-    if monitor := getattr(callback, "monitor", None):
+def watches_validation(watcher: object) -> bool:
+    """Of a callback or a scheduler, by its `monitor` or its hooks. Lightning's own use such hooks to show progress."""
+    if monitor := getattr(watcher, "monitor", None):
         return "val" in str(monitor)
-    return not is_lightnings and any(getattr(kind, name) is not getattr(Callback, name) for name in hooks)
+    if not isinstance(watcher, Callback) or type(watcher).__module__.startswith("lightning."):
+        return False
+    hooks = (name for name in dir(Callback) if name.startswith("on_validation"))
+    return any(getattr(type(watcher), name) is not getattr(Callback, name) for name in hooks)

@@ -15,9 +15,9 @@ from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
-from asc.evaluation import run_folder
-from asc.evaluation.data_versions import data_version
-from asc.evaluation.naming import flatten
+from asc.evaluation.runs import run_folder
+from asc.evaluation.runs.data_versions import data_version
+from asc.evaluation.runs.naming import flatten
 from asc.evaluation.submission import challenge_year
 from asc.files import digest, draft_folder, files_beneath, move_files, write_json, write_text
 from asc.models.model import Model

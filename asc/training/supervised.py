@@ -11,8 +11,8 @@ from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
 from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
-from asc.training.schedules import Scheduler, made, scheduled
-from asc.training.validation import ValidatedModule
+from asc.training.trainer.schedules import Scheduler, made, scheduled
+from asc.training.trainer.validation import ValidatedModule
 
 HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 

@@ -16,10 +16,10 @@ from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.dictionary import DictionaryRecipe, ProjectsAtoms
 from asc.training.job import Job
 from asc.training.recipe import Unused
-from asc.training.schedules import Scheduler, made, scheduled
 from asc.training.supervised import step_scores
+from asc.training.trainer.schedules import Scheduler, made, scheduled
 from asc.training.trainer.settings import TrainerSettings
-from asc.training.validation import ValidatedModule
+from asc.training.trainer.validation import ValidatedModule
 
 PAPERS_LEAST_COMPONENTS = 256
 

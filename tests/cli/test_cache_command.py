@@ -8,11 +8,11 @@ import time
 import pytest
 from filelock import FileLock
 
-import asc.data.mixture_sources
+import asc.data.mixtures.sources
 import asc.store.packs
 from asc.cli.main import main
 from asc.data.generated import generated
-from asc.data.mixtures import mixtures
+from asc.data.mixtures.corpus import mixtures
 from asc.data.recording import Recording
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
@@ -157,7 +157,7 @@ def test_what_a_job_is_using_stays_until_it_ends_or_is_killed(packs, cache, asc_
 
 
 def test_mixtures_follow_their_sources_bytes_and_not_their_dates(cache, asc_cache, tmp_path, monkeypatch):
-    monkeypatch.setattr(asc.data.mixture_sources, "SYNTHETIC_GROUPS", 1)
+    monkeypatch.setattr(asc.data.mixtures.sources, "SYNTHETIC_GROUPS", 1)
     root = mixtures(None, tmp_path / "other").recordings[0].path.parents[1]
 
     def mix():

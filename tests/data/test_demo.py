@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from asc.data.demo import write_demo
+from asc.data.synthetic.demo import write_demo
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from asc.data import sounds
 from asc.data.choices import Choices
 from asc.data.description import describe
-from asc.data.groups import merge
+from asc.data.grouping.groups import merge
+from asc.data.grouping.parts import parts_of_recordings
 from asc.data.layouts import read_dataset
-from asc.data.parts import parts_of_recordings
 from asc.data.sounds import Survey
 
 

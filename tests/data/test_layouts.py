@@ -159,8 +159,8 @@ def test_real_esc(real_data, name, classes, tested):
     ],
 )
 def test_real_dcase_lists(real_data, monkeypatch, name, sizes, groups):
-    monkeypatch.setattr("asc.data.dcase.check_present", lambda *_: None)  # the lists come without their audio
-    monkeypatch.setattr("asc.data.published_layouts.Survey", lambda *_: SimpleNamespace(copies=list))
+    monkeypatch.setattr("asc.data.published.dcase.check_present", lambda *_: None)  # the lists come without their audio
+    monkeypatch.setattr("asc.data.published.layouts.Survey", lambda *_: SimpleNamespace(copies=list))
     dataset = read_dataset(real_data / "metadata" / name)
     assert [(len(split.train), len(split.test)) for split in dataset.folds.values()] == sizes
     assert len({each.group for each in dataset.recordings}) == groups
@@ -179,6 +179,6 @@ def test_real_tau_2022_names_give_what_its_meta_file_says(real_data, tmp_path):
 
 @pytest.mark.real_data
 def test_real_urbansound_list(real_data, monkeypatch):
-    monkeypatch.setattr("asc.data.freesound.check_present", lambda *_: None)
+    monkeypatch.setattr("asc.data.published.freesound.check_present", lambda *_: None)
     dataset = read_dataset(real_data / "metadata/UrbanSound8K")
     assert (len(dataset.recordings), len(dataset.classes), list(dataset.folds)) == (8732, 10, list(range(1, 11)))

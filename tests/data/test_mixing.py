@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asc.data import mixing
+from asc.data.mixtures import mixing
 from asc.data.recording import Recording
 
 

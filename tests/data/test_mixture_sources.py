@@ -1,6 +1,6 @@
 import pytest
 
-from asc.data.mixture_sources import read_sources
+from asc.data.mixtures.sources import read_sources
 from asc.errors import UserError
 
 

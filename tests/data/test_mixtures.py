@@ -9,8 +9,8 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asc.data.mixing import KINDS
-from asc.data.mixtures import hold_out, mixtures
+from asc.data.mixtures.corpus import hold_out, mixtures
+from asc.data.mixtures.mixing import KINDS
 from asc.data.recording import Recording
 from asc.errors import UserError
 

@@ -19,8 +19,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from asc.data import fetching, sources
-from asc.data.releases import Archive, Release, read_releases
+from asc.data import sources
+from asc.data.published import fetching
+from asc.data.published.releases import Archive, Release, read_releases
 from asc.data.sources import demo, published
 from asc.errors import UserError
 
@@ -175,7 +176,8 @@ def test_a_wait_may_be_given_as_a_date(server, tmp_path):
 def test_a_killed_download_is_resumed_and_needs_room_only_for_the_rest(server, tmp_path, monkeypatch):
     server.publish("tut2017", "dev", {"all.zip": TUT["meta.zip"] | TUT["audio.zip"] | {"dev/x": bytes(1 << 20)}})
     server.faults["all.zip"] = ["stall"]
-    imports = "from pathlib import *; from asc.data.releases import *; from asc.data.downloads import download"
+    imports = "from pathlib import *; from asc.data.published.releases import *"
+    imports += "; from asc.data.published.downloads import download"
     part = tmp_path / "asc-archives/dev/all.zip.part"
     program = f"{imports}; download({server.releases['tut2017']!r}, Path({str(tmp_path)!r}))"
     with subprocess.Popen([sys.executable, "-c", program]) as job:
@@ -304,7 +306,7 @@ def test_each_development_fold_is_tested_on_the_evaluation_set(server, tmp_path,
 
 def test_the_demo_is_marked_synthetic(tmp_path, monkeypatch):
     published(tmp_path, tmp_path, "tut2017")
-    monkeypatch.setattr("asc.data.demo.write_demo", lambda cache_dir: cache_dir / "dev")
+    monkeypatch.setattr("asc.data.synthetic.demo.write_demo", lambda cache_dir: cache_dir / "dev")
     assert demo(None, tmp_path).synthetic
 
 

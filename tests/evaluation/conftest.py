@@ -7,8 +7,8 @@ import yaml
 from scipy.special import log_softmax
 
 from asc.cli.main import main
-from asc.evaluation import run_folder
 from asc.evaluation.predictions import Predictions
+from asc.evaluation.runs import run_folder
 from asc.files import digest, write_csv
 
 CLASSES = ["bus", "cafe", "park"]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from asc.evaluation.bootstrap import Bootstrap
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.stored import Result
-from asc.evaluation.systems import System
+from asc.evaluation.report.bootstrap import Bootstrap
+from asc.evaluation.report.systems import System
+from asc.evaluation.runs.stored import Result
 from benchmarks.intervals import ERRORS, SIZES, judge, simulate
 
 

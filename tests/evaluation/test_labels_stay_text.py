@@ -9,7 +9,7 @@ from asc.data.recording import Recording
 from asc.evaluation.metrics import confusion
 from asc.evaluation.plots import confusion_figure, legible
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.run_folder import write_predictions
+from asc.evaluation.runs.run_folder import write_predictions
 
 LABELS = sorted(
     ["cafe/restaurant", "NA", "007", "café", "<b>", "=1+1", "$\\x$", "雨", "дождь", "id", 'a, "b"', "{{ 1 }}"]

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asc.evaluation.naming import matches, name_systems
+from asc.evaluation.runs.naming import matches, name_systems
 
 BASE = {"model.name": "nmf", "model.n_components": 512, "data.channels": "mono", "data.name": "demo", "data.root": None}
 CQT = {"features._target_": "asc.features.cqt.CQT", "features.hop": 1323}

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asc.data.synthesis import Synthesiser
+from asc.data.synthetic.synthesis import Synthesiser
 from asc.features.conventional import Conventional, FBankConventional
 from asc.features.fbank import FBank
 from asc.features.spectral import count_slices

@@ -23,11 +23,11 @@ def weights(run):
 
 
 def test_two_ranks_take_the_steps_of_one_and_score_each_clip_once(train, noisy, curves):
-    command = [*noisy, *TNMF, "data.validation=true"]
+    command = [*noisy, *TNMF, "data.validation=true", "model.epochs=1", "model.batch_size=8", "model.rate=0.01"]
     (one,), (two,) = train(*command).runs, train(*command, "trainer.devices=2", output="two").runs
     (unmoved,) = train(*command, "model.rate=0", output="unmoved").runs
     assert (weights(one)[0]["nmf.dictionary"] - weights(unmoved)[0]["nmf.dictionary"]).abs().max() > 0.001
-    torch.testing.assert_close(*(weights(run)[0]["nmf.dictionary"] for run in (two, one)), atol=2e-5, rtol=0)
+    torch.testing.assert_close(weights(two), weights(one), atol=1e-5, rtol=0)
     assert curves(two) == [pytest.approx(row, abs=1e-3) for row in curves(one)]
     assert Predictions.load(two / "predictions.csv").ids == Predictions.load(one / "predictions.csv").ids
 

@@ -9,7 +9,7 @@ from asc.cli import evaluate
 from asc.cli.config.build import build, open_dataset, primitives, writable_folder
 from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra, swept_over
 from asc.errors import UserError
-from asc.evaluation.naming import as_typed
+from asc.evaluation.runs.naming import as_typed
 
 SWEPT = (
     "model",

@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from asc.cli.config.build import primitives
 from asc.cli.config.hydra_app import key_of, swept_over
-from asc.evaluation.naming import flatten
+from asc.evaluation.runs.naming import flatten
 
 LENGTH_KEYS = ("model.epochs", "optimiser.epochs", "optimiser.least_steps", "optimiser.most_steps")
 THE_KEYS = "<keys>"  # in a note, stands for the keys that it is about

@@ -11,10 +11,11 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from lightning import Callback
 from lightning.pytorch.loggers import Logger
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from asc.cli.config.build import check_keys, parameters_of
 from asc.errors import UserError
-from asc.training.schedules import Scheduler
+from asc.training.trainer.schedules import Scheduler
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ def with_optimisers(group: str, node: dict[str, Any]) -> dict[str, Any]:
         built["algorithm"] = _partial(f"{group}.algorithm", node["algorithm"])
     if (scheduler := node.get("scheduler")) is not None:
         make = _partial(f"{group}.scheduler", scheduler, ours=("interval", "monitor"))
-        built["scheduler"] = Scheduler(
-            make, **{key: scheduler[key] for key in ("interval", "monitor") if key in scheduler}
-        )
+        is_plateau = isinstance(make.func, type) and issubclass(make.func, ReduceLROnPlateau)
+        monitor = scheduler.get("monitor", "val_loss") if is_plateau else None
+        built["scheduler"] = Scheduler(make, scheduler.get("interval", "epoch"), monitor)
     return built
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from asc.data.clips import counted, index_by, some
+from asc.data.clips import counted, some
 from asc.data.labels.annotation import SILENCE, UNKNOWN, LabelFile
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
 from asc.errors import MOST_LISTED
+from asc.iterables import index_by
 
 FEW_FILES = 5  # of one suffix: more are counted
 

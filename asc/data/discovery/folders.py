@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from asc.data.clips import some
+from asc.data.grouping.versions import names_a_version
 from asc.data.labels.annotation import Annotation
-from asc.data.versions import names_a_version
 from asc.data.words import Side, is_generic, side_named, split_in_paths, words
 from asc.errors import UserError
 

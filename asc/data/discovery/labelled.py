@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asc.data.choices import Choices
-from asc.data.clips import Clip, index_by
+from asc.data.clips import Clip
 from asc.data.discovery.label_search import LabelFiles, NamedAfter, search
 from asc.data.discovery.matching import Recordings
 from asc.data.labels.annotation import Annotation, LabelFile, Stretch, join_overlaps
@@ -19,6 +19,7 @@ from asc.data.paths import Inventory
 from asc.data.recording import check_classes
 from asc.data.words import split_among
 from asc.errors import UserError, listing
+from asc.iterables import index_by
 
 DECLARED = ("meta.csv", "meta.tsv")  # a folder's manifest, beside which no other file gives labels
 

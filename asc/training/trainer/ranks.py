@@ -58,6 +58,9 @@ class Ranks:
     def is_first(self) -> bool:
         return self.rank == 0
 
+    def serve(self) -> None:
+        _serve(self.settings.accelerator, self.settings.local_size)
+
     @contextmanager
     def sharing(self, stage: Stage) -> Iterator[None]:
         """Have the other ranks train the stage too. They map its module and data from one file."""
@@ -91,7 +94,7 @@ class Ranks:
         self.stack.callback(distributed.destroy_process_group)
 
 
-def serve(accelerator: str, local_size: int) -> None:
+def _serve(accelerator: str, local_size: int) -> None:
     """Train each stage that rank 0 sends, until its job ends."""
     device = choose_device(accelerator, distributed.get_rank() % local_size)
     torch.set_flush_denormal(True)
@@ -142,4 +145,4 @@ if __name__ == "__main__":
     *arguments, size = sys.argv[1:]
     with suppress(UserError, KeyboardInterrupt):  # rank 0 meets the same, and reports it
         _join(*arguments)
-        serve(arguments[3], int(size))
+        _serve(arguments[3], int(size))

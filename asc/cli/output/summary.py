@@ -1,29 +1,38 @@
 """What a run prints when it ends."""
 
+import logging
 import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
-from asc.evaluation.naming import flatten
-from asc.evaluation.run_folder import is_trial, read_json
+from asc.evaluation.runs.naming import flatten
+from asc.evaluation.runs.run_folder import is_trial, read_json
 from asc.text import printable
 from asc.training.run import Run
 
 SYNTHETIC = "The data is synthetic, so these scores say nothing about real sound. For your own: data.root=/your/dataset"
 TRIAL = "This is a trial (trainer.fast_dev_run), so reports and folders of models leave it out."
 
+log = logging.getLogger(__name__)
 
-def one_line(run: Run, folder: Path, trained: bool) -> str:
-    """For a job of a sweep."""
+
+def print_result(run: Run, folder: Path, latest: Path | None, trained: bool, in_sweep: bool) -> None:
     facts = read_json(folder / "run.json")
+    text = _one_line(run, folder, facts, trained) if in_sweep else _summary(run, folder, facts, latest, trained)
+    print(text, flush=True)
+    if run.config["data"]["channels"] == "stereo" and not facts["stereo_files"]:
+        log.warning("Every recording is mono, so data.channels=stereo gives the mono result.")
+
+
+def _one_line(run: Run, folder: Path, facts: dict[str, Any], trained: bool) -> str:
     result = f"accuracy {read_json(folder / 'metrics.json')['accuracy']:.1%}" if facts["scored"] else "no scores"
     line = f"{folder.name}: {result}{' on synthetic data' * run.dataset.synthetic}, {_state(facts, trained)}"
     return "\n".join([line, *_cautions(run) * (not run.job.number)])
 
 
-def summary(run: Run, folder: Path, latest: Path | None, trained: bool) -> str:
-    facts, data = read_json(folder / "run.json"), run.config["data"]
+def _summary(run: Run, folder: Path, facts: dict[str, Any], latest: Path | None, trained: bool) -> str:
+    data = run.config["data"]
     lines = [f"{facts['name']}, fold {facts['fold']}, seed {facts['seed']}: {_state(facts, trained)}"]
     if facts["scored"]:
         metrics = read_json(folder / "metrics.json")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from asc.data.generated import generated, in_threads, write_wav
-from asc.data.synthesis import PINK, Synthesiser, add, band, gain, response, unit
+from asc.data.synthetic.synthesis import PINK, Synthesiser, add, band, gain, response, unit
 
 VERSION = 1  # raise it when the audio changes
 RATE = 44100

@@ -1,16 +1,12 @@
 """Groups runs into systems, and systems into the cohorts within which they may be fused and compared."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
-from asc.evaluation.naming import SIZE, Flat, as_typed, dataset_name, name_systems
-from asc.evaluation.stored import Fold, Result, StoredRun, natural
+from asc.evaluation.runs.naming import SIZE, Flat, as_typed, dataset_name, name_systems
+from asc.evaluation.runs.stored import Fold, Result, StoredRun, natural
 from asc.files import digest
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
+from asc.iterables import index_by
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class System:
         if self.missing_folds:
             flags.append(f"missing folds: {', '.join(map(str, self.missing_folds))}")
         if not self.members:
-            for seed, own in grouped(self.results, lambda result: result.seed).items():
+            for seed, own in index_by(self.results, lambda result: result.seed).items():
                 if lacking := [str(fold) for fold in self.folds if fold not in {result.fold for result in own}]:
                     flags.append(f"seed {seed} is missing folds: {', '.join(lacking)}")
             if len({run.facts["source"] for run in self.runs}) > 1:
@@ -62,15 +58,8 @@ class Cohort:
     synthetic: bool
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
 def group_into_cohorts(results: Sequence[tuple[StoredRun, Result]]) -> list[Cohort]:
-    families = list(grouped(results, lambda pair: digest(pair[0].settings)).values())
+    families = list(index_by(results, lambda pair: digest(pair[0].settings)).values())
     names = name_systems([family[0][0].settings for family in families])
     systems = [
         System(name, row, family[0][0].settings.get(SIZE), [result for _, result in family], [run for run, _ in family])

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from asc.errors import UserError, listing
-from asc.evaluation.naming import matches
 from asc.evaluation.predictions import fuse
-from asc.evaluation.stored import Result
-from asc.evaluation.systems import Cohort, System, grouped
+from asc.evaluation.report.systems import Cohort, System
+from asc.evaluation.runs.naming import matches
+from asc.evaluation.runs.stored import Result
+from asc.iterables import index_by
 
 
 def fuse_results(results: Sequence[Result]) -> Result:
@@ -29,7 +30,7 @@ def fuse_systems(members: Sequence[System], name: str) -> System:
         folds = [fold for fold in members[0].folds if all(fold in member.folds for member in members)]
         if not folds:
             raise UserError("they have no fold in common")
-        by_fold = grouped(results, lambda result: result.fold)
+        by_fold = index_by(results, lambda result: result.fold)
         fused = [fuse_results(by_fold[fold]) for fold in folds]
         runs = [run for run in runs if run.fold in folds]
     row, size = (f"{members[0].row} fusion", members[0].size) if len(members) == 1 else (name, None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from asc.evaluation.stored import StoredRun
+from asc.evaluation.runs.stored import StoredRun
 
 MEASURES = ("loss", "accuracy")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from lightning import Trainer
 from torch.optim import Optimizer
-from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
+from torch.optim.lr_scheduler import LambdaLR
 
 from asc.errors import UserError
 from asc.settings import Settings, one_of
@@ -22,12 +22,7 @@ class Scheduler(Settings):
 
     make: partial[Any]  # takes the optimiser
     interval: Annotated[str, one_of("epoch", "step")] = "epoch"
-    monitor: str = "val_loss"  # for ReduceLROnPlateau
-
-    @property
-    def watches_validation(self) -> bool:
-        kind = self.make.func
-        return isinstance(kind, type) and issubclass(kind, ReduceLROnPlateau) and "val" in self.monitor
+    monitor: str | None = None  # the logged value that ReduceLROnPlateau watches
 
 
 def scheduled(

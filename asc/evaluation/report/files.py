@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asc.errors import UserError
-from asc.evaluation.averages import average_scores
-from asc.evaluation.bootstrap import Bootstrap
-from asc.evaluation.curves import mean_curves
-from asc.evaluation.fusion import with_fusions
-from asc.evaluation.page import render_page
-from asc.evaluation.stored import Result, StoredRun
+from asc.evaluation.report.averages import average_scores
+from asc.evaluation.report.bootstrap import Bootstrap
+from asc.evaluation.report.curves import mean_curves
+from asc.evaluation.report.fusion import with_fusions
+from asc.evaluation.report.page import render_page
+from asc.evaluation.report.systems import Cohort, System, group_into_cohorts
+from asc.evaluation.runs.stored import Result, StoredRun
 from asc.evaluation.submission import challenge_year, save_submission
-from asc.evaluation.systems import Cohort, System, group_into_cohorts
 from asc.files import digest, write_json, write_text
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from typing import Any
 from asc.data.description import describe
 from asc.data.recording import Dataset
 from asc.errors import UserError
-from asc.evaluation.naming import dataset_name, flatten
+from asc.evaluation.runs.naming import dataset_name, flatten
 from asc.files import digest
 
 

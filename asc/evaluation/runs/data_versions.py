@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from asc.data.recording import Dataset, Split
-from asc.evaluation.naming import Flat, sources_of
+from asc.evaluation.runs.naming import Flat, sources_of
 from asc.files import content_digest, digest
 
 # These say how a dataset is used. The other data settings say which dataset it is.

@@ -5,9 +5,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from asc.evaluation.intervals import LEVEL
-from asc.evaluation.naming import as_typed, meaningful
-from asc.evaluation.table import Entry, footnotes, size_table, systems_of
+from asc.evaluation.report.intervals import LEVEL
+from asc.evaluation.report.table import SystemEntry, footnotes, size_table, systems_of
+from asc.evaluation.runs.naming import as_typed, meaningful
 from asc.text import printable
 
 BREAKDOWNS = ("class", "device", "city", "fold")
@@ -25,7 +25,7 @@ def render_page(report: dict[str, Any]) -> str:
         meaningful=meaningful,
     )
     sections = [_section(report, dataset) for dataset in report["datasets"]]
-    template = environment.get_template("report.html.jinja")
+    template = environment.get_template("page.html.jinja")
     return template.render(sections=sections, notes=report["notes"], level=round(100 * LEVEL))
 
 
@@ -57,5 +57,5 @@ def _section(report: dict[str, Any], dataset: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _values(systems: list[Entry], kind: str) -> list[str]:
+def _values(systems: list[SystemEntry], kind: str) -> list[str]:
     return list(dict.fromkeys(value for system in systems for value in system[f"per_{kind}"]))

@@ -1,9 +1,9 @@
-"""From the model's settings to the members of a run."""
+"""From the `model`, `features`, `optimiser`, `trainer` and `callbacks` groups to typed settings."""
 
 import re
 from collections.abc import Collection
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -12,42 +12,53 @@ from asc.cli.config.given import THE_KEYS, ends_by_steps, keys_in_own_files, obe
 from asc.cli.config.hydra_app import CONF
 from asc.cli.config.lightning import CallbackFactory, with_optimisers
 from asc.cli.config.unused import unused_keys
-from asc.errors import UserError
+from asc.errors import UserError, check_choice
 from asc.features.extractor import Extractor
+from asc.tasks import CLASSIFY, TASKS
 from asc.training.callbacks import watches_validation
-from asc.training.fitting import MemberSettings
+from asc.training.fitting import MemberSettings, ModelSettings
 from asc.training.trainer.settings import TrainerSettings
 
 
-def build_members(
-    config: dict[str, Any], typed: Collection[str]
-) -> tuple[list[MemberSettings], TrainerSettings, dict[str, Any], dict[str, str]]:
-    """The members, their Trainer, the configuration that decides their result, and a note on each unused `typed` key.
+class BuiltModel(NamedTuple):
+    settings: ModelSettings
+    trainer: TrainerSettings
+    record: dict[str, Any]  # the part of config.yaml that decides their result
+    notes: dict[str, str]  # for each typed key that has no effect
+    needs_validation: bool
 
-    Such a key gets its default back, so that a sweep over it is one run and not several equal ones.
-    """
+
+def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
+    """A `typed` key without effect gets its default back, so that a sweep over it is one run, not several alike."""
+    check_choice("task", config["task"], list(TASKS))
     given = {*typed, *keys_in_own_files()}
-    members, settings, absent = _build(config, given)
-    idle = {key: why for key, why in _without_effect(members, config, given).items() if key in typed}
-    if idle:
-        restore_defaults(config, idle)
-        members, settings, _ = _build(config, given - idle.keys())
-    by_steps = ends_by_steps(config["trainer"], given - idle.keys() - absent.keys())
-    callbacks = CallbackFactory(config["callbacks"])
-    trainer = TrainerSettings.of(
-        config["trainer"], ends_by_steps=by_steps, callbacks=callbacks, checkpoint_seconds=config["checkpoint_seconds"]
-    )
-    if config["callbacks"]:
-        settings["callbacks"] = config["callbacks"]
-    settings["trainer"] = config["trainer"] | ({"max_epochs": -1} if by_steps else {})
-    return members, trainer, settings, {key: why for key in typed if (why := (idle | absent).get(key))}
-
-
-def needs_validation(members: list[MemberSettings], config: dict[str, Any]) -> bool:
-    """Whether a callback or a scheduler watches it."""
+    members, record, absent = _build(config, given)
+    callbacks = CallbackFactory(config["callbacks"])()
+    # A network's scheduler is in its optimiser.
     schedulers = [getattr(getattr(each.recipe, "optimiser", each.recipe), "scheduler", None) for each in members]
-    by_scheduler = any(getattr(each, "watches_validation", False) for each in schedulers)
-    return by_scheduler or any(map(watches_validation, CallbackFactory(config["callbacks"])()))
+    watched = any(map(watches_validation, [*callbacks, *schedulers]))
+    notes = _without_effect(members, config, given, has_validation=watched or config["data"]["validation"])
+    if idle := {key: note for key, note in notes.items() if key in typed}:
+        restore_defaults(config, idle)
+        members, record, _ = _build(config, given - idle.keys())
+    trainer = _trainer(config, given - idle.keys() - absent.keys())
+    record["trainer"] = config["trainer"] | ({"max_epochs": -1} if trainer.ends_by_steps else {})
+    # Stored runs lack these keys, and are the same system as a run with their defaults.
+    record |= {
+        key: config[key] for key, default in [("callbacks", {}), ("task", CLASSIFY.name)] if config[key] != default
+    }
+    task, block_seconds = TASKS[config["task"]], config["data"]["decision_seconds"]
+    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, callbacks)
+    return BuiltModel(settings, trainer, record, idle | absent, watched)
+
+
+def _trainer(config: dict[str, Any], given: set[str]) -> TrainerSettings:
+    return TrainerSettings.of(
+        config["trainer"],
+        ends_by_steps=ends_by_steps(config["trainer"], given),
+        callbacks=CallbackFactory(config["callbacks"]),
+        checkpoint_seconds=config["checkpoint_seconds"],
+    )
 
 
 def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings], dict[str, Any], dict[str, str]]:
@@ -70,12 +81,13 @@ def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings
     return members, settings, {key: note for key in given if any(f"{key}.".startswith(f"{each}.") for each in lacking)}
 
 
-def _without_effect(members: list[MemberSettings], config: dict[str, Any], given: set[str]) -> dict[str, str]:
+def _without_effect(
+    members: list[MemberSettings], config: dict[str, Any], given: set[str], has_validation: bool
+) -> dict[str, str]:
     """A note for each of the `given` keys that reaches a member, and matters to none."""
     notes, used = {}, set()
-    trainer = TrainerSettings.of(config["trainer"], ends_by_steps=ends_by_steps(config["trainer"], given))
     for member in members:
-        reasons = unused_keys(member, trainer, config["data"]["validation"] or needs_validation(members, config))
+        reasons = unused_keys(member, _trainer(config, given), has_validation)
         for key, full_key in _keys_of_member(member.name, config["model"], given).items():
             if key in reasons:
                 notes[full_key] = f"There is no use for {THE_KEYS}, as {reasons[key]}: ignored."

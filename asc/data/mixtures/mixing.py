@@ -15,7 +15,7 @@ from tqdm import tqdm
 from asc.audio import open_audio, resample
 from asc.data.generated import in_threads, write_wav
 from asc.data.recording import Recording
-from asc.data.synthesis import gain, rms, unit
+from asc.data.synthetic.synthesis import gain, rms, unit
 from asc.errors import UserError, listing
 
 KINDS = ("speech", "music", "background")

@@ -8,8 +8,8 @@ from pathlib import Path
 from asc.contents import Contents
 from asc.data.folds import LazyFolds
 from asc.data.generated import generated
-from asc.data.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
-from asc.data.mixture_sources import check_readable, read_sources, synthetic_sources
+from asc.data.mixtures.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
+from asc.data.mixtures.sources import check_readable, read_sources, synthetic_sources
 from asc.data.recording import Dataset, Recording, Split
 from asc.errors import UserError, check_choice, check_range
 from asc.files import digest, identity, write_json, write_text

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from asc.data.choices import Choices
 from asc.data.clips import Clip, counted, some
-from asc.data.parts import parts_of_recordings, speakers_in_names
+from asc.data.grouping.parts import parts_of_recordings, speakers_in_names
+from asc.data.grouping.versions import names_a_version, versions_of_sounds
 from asc.data.recording import Recording
-from asc.data.versions import names_a_version, versions_of_sounds
 from asc.data.words import stem
 from asc.errors import UserError, listing
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from asc.text import printable
 
-Entry = dict[str, Any]  # one of report.json's systems
+SystemEntry = dict[str, Any]  # one of report.json's systems
 
 
-def systems_of(report: dict[str, Any], dataset: dict[str, Any]) -> list[Entry]:
+def systems_of(report: dict[str, Any], dataset: dict[str, Any]) -> list[SystemEntry]:
     return [system for system in report["systems"] if system["dataset"] == dataset["name"]]
 
 
-def size_table(systems: Sequence[Entry], metric: str = "accuracy") -> list[list[str]]:
+def size_table(systems: Sequence[SystemEntry], metric: str = "accuracy") -> list[list[str]]:
     """A header and rows of percentages. A star marks a flagged system."""
     sizes = sorted({system["n_components"] for system in systems}, key=lambda size: (size is None, size))
     rows: dict[str, list[str]] = {}
@@ -40,7 +40,7 @@ def render_text(report: dict[str, Any]) -> str:
     return "\n".join(map(printable, [*lines, *footnotes(report["systems"]), *report["notes"]]))
 
 
-def footnotes(systems: Sequence[Entry]) -> list[str]:
+def footnotes(systems: Sequence[SystemEntry]) -> list[str]:
     """What the table's stars stand for."""
     flagged: dict[str, list[str]] = {}
     for system in systems:

@@ -11,9 +11,9 @@ from pathlib import Path, PureWindowsPath
 
 from filelock import FileLock, Timeout
 
-from asc.data.fetching import fetch
 from asc.data.layouts import ARCHIVES, marker_of, unwrap
-from asc.data.releases import Archive, Release
+from asc.data.published.fetching import fetch
+from asc.data.published.releases import Archive, Release
 from asc.errors import UserError
 from asc.text import printable_lines, size_text
 

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from asc.data.recording import Recording
-from asc.evaluation.naming import Flat, flatten
 from asc.evaluation.predictions import Predictions
+from asc.evaluation.runs.naming import Flat, flatten
 from asc.evaluation.submission import save_submission
 from asc.files import atomic, write_csv, write_json
 

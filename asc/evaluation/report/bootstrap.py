@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from asc.evaluation.averages import count_correct, fold_weights
-from asc.evaluation.intervals import Score, mean_score, resample
-from asc.evaluation.systems import System
+from asc.evaluation.report.averages import count_correct, fold_weights
+from asc.evaluation.report.intervals import Score, mean_score, resample
+from asc.evaluation.report.systems import System
 
 
 class Bootstrap:
     def __init__(self, systems: Sequence[System]) -> None:
         """Of labelled systems. A row is one system on one test set, averaged over the runs that tested it."""
         self.rows: dict[str, dict[str, int]] = {system.name: {} for system in systems}
-        tallies, count = [], 0
+        counts, count = [], 0
         for system in systems:
             own = self.rows[system.name]
             for result, weight in zip(system.results, fold_weights(system.results), strict=True):
                 if result.test not in own:
                     own[result.test], count = count, count + 1
-                tallies.append((own[result.test], weight, *count_correct(result, "group")))
-        groups = {name: column for column, name in enumerate(sorted({name for each in tallies for name in each[2]}))}
+                counts.append((own[result.test], weight, *count_correct(result, "group")))
+        groups = {name: column for column, name in enumerate(sorted({name for each in counts for name in each[2]}))}
         right, totals = np.zeros((2, count, len(groups)))
         self.weights = [0.0] * count
-        for row, weight, names, correct, total in tallies:
+        for row, weight, names, correct, total in counts:
             columns = [groups[name] for name in names]
             right[row, columns] += weight * correct
             totals[row, columns] += weight * total

@@ -10,17 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from asc.audio import open_audio
-from asc.data.clips import Clip, index_by, recording_of
+from asc.data.clips import Clip, recording_of
 from asc.data.generated import generated, in_threads, write_wav
-from asc.data.groups import merge
+from asc.data.grouping.groups import merge
 from asc.data.labels.reading import read_label_file
 from asc.data.labels.text_files import read_lines
-from asc.data.mixing import KINDS, RATE
+from asc.data.mixtures.mixing import KINDS, RATE
 from asc.data.paths import check_present, find_recordings, locate, visible_entries
 from asc.data.recording import Recording
 from asc.data.sounds import Survey
-from asc.data.synthesis import Synthesiser
+from asc.data.synthetic.synthesis import Synthesiser
 from asc.errors import UserError, listing
+from asc.iterables import index_by
 
 MANIFEST = "manifest.csv"
 KIND_NAMES = {**{kind: kind for kind in KINDS}, "noise": "background"}

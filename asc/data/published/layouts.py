@@ -8,12 +8,12 @@ from pathlib import Path
 from asc.data.assembly import assemble
 from asc.data.choices import Choices
 from asc.data.clips import Clip
-from asc.data.dcase import SETUP, read_dcase
 from asc.data.discovery.accounting import note_unused
-from asc.data.freesound import ESC50_TABLE, URBANSOUND_TABLE, read_esc50, read_urbansound
-from asc.data.groups import check_apart, group_clips
+from asc.data.grouping.groups import check_apart, group_clips
 from asc.data.labels.annotation import Annotation
 from asc.data.paths import Inventory
+from asc.data.published.dcase import SETUP, read_dcase
+from asc.data.published.freesound import ESC50_TABLE, URBANSOUND_TABLE, read_esc50, read_urbansound
 from asc.data.recording import Dataset, Understood
 from asc.data.sounds import Survey
 from asc.data.words import Side

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.run_folder import TAGS
-from asc.evaluation.stored import Result, natural
-from asc.evaluation.systems import grouped
+from asc.evaluation.runs.run_folder import TAGS
+from asc.evaluation.runs.stored import Result, natural
+from asc.iterables import index_by
 
 CALIBRATION_BINS = 10
 
@@ -31,8 +31,8 @@ def average_scores(results: Sequence[Result]) -> dict[str, Any]:
         macro.append(shares.trace() / shares.any(1).sum())
     confusion /= np.where(tested, tested, 1)[:, None]
 
-    by_seed = list(grouped(results, lambda result: result.seed).values())
-    by_fold = grouped(results, lambda result: result.fold)
+    by_seed = list(index_by(results, lambda result: result.seed).values())
+    by_fold = index_by(results, lambda result: result.fold)
     # A seed that lacks a fold would add the spread between folds to that between seeds.
     complete = [_mean_accuracy(own) for own in by_seed if len(own) == len(by_fold)]
     per_fold = {str(fold): _mean_accuracy(own) for fold, own in by_fold.items()}

@@ -12,10 +12,10 @@ from typing import Any
 import yaml
 
 from asc.errors import UserError
-from asc.evaluation.data_versions import version_facts, which_dataset
-from asc.evaluation.naming import Flat, system_settings
 from asc.evaluation.predictions import Predictions
-from asc.evaluation.run_folder import CLIP_COLUMNS, FORMAT, Clips, has_results, is_trial, read_json, read_settings
+from asc.evaluation.runs.data_versions import version_facts, which_dataset
+from asc.evaluation.runs.naming import Flat, system_settings
+from asc.evaluation.runs.run_folder import CLIP_COLUMNS, FORMAT, Clips, has_results, is_trial, read_json, read_settings
 from asc.files import digest, read_csv
 
 Fold = int | str  # a number, or "all"

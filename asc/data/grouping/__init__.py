@@ -1,0 +1,1 @@
+"""Which recordings must stay on one side of a split."""

@@ -1,0 +1,1 @@
+"""Published datasets: their layouts, and downloading them."""

@@ -1,0 +1,1 @@
+"""Sound that asc makes itself."""

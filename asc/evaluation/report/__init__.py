@@ -1,0 +1,1 @@
+"""`asc evaluate`: from runs to tables, intervals and a page."""

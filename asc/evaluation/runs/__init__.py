@@ -1,0 +1,1 @@
+"""Run folders: their files, and which of them count."""
