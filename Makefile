@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?=
 
-.PHONY: help setup train test lint bench table1 table1-quick final-system bottleneck-tables best
+.PHONY: help setup train test lint bench accuracy table1 table1-quick final-system bottleneck-tables best
 
 help:  ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-19s%s\n", $$1, $$2}' Makefile
@@ -25,6 +25,9 @@ lint: $(VENV)/.installed-dev  ## check style, types and the direction of imports
 
 bench: $(VENV)/.installed-bench  ## time asc beside its peers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+accuracy: setup  ## hold the README's accuracy figures to floors, on the real data at ASC_TEST_DATA
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
 table1: setup  ## the NMF paper's Table 1 at its settings, with the report
 	$(BIN)/python train.py experiment=table1 output_dir=outputs/table1 $(ARGS)

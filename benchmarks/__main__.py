@@ -7,7 +7,7 @@ from importlib import import_module
 from asc.cli.process import tune_process
 
 PEERS = ["cqt", "sparse_coding", "tnmf_epoch", "factorisation", "conventional", "svm", "network_epoch"]
-NAMES = [*PEERS, "stages", "scale", "commands", "headline"]
+NAMES = [*PEERS, "stages", "scale", "memory", "commands", "headline"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)} (default: all)")

@@ -91,8 +91,19 @@ def test_extending(write_tones, tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(tmp_path / "site")
     for words in rest:
         run(words)
-    assert system_names("mine") == {"centroids", "tnmf_as", "fusion of centroids + tnmf_as"}
+    assert system_names("mine") == {"centroids", "recurrent", "tnmf_as", "fusion of all 3"}
     assert re.search(r"clips/wren_0-2.wav +wren", capsys.readouterr().out)
+
+
+def test_lightning(write_tones):
+    pytest.importorskip("optuna")
+    pytest.importorskip("tensorboard")
+    root = write_tones(Path("tones"), {"a": 5, "b": 5})
+    lines = [words for words in commands("docs/lightning.md") if words[0] == "python"]
+    for words in lines:
+        trials = ["hydra.sweeper.n_trials=2"] * ("-m" in words)
+        run(words, f"data.root={root}", "model.n_components=4", "model.width=2", *trials)
+    assert len(list(Path("outputs").glob("*/metrics.json"))) >= len(lines)
 
 
 def test_the_docs_link_only_to_what_exists():

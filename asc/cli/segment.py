@@ -24,7 +24,7 @@ from asc.inference.segment.settings import Segment, SegmentSettings
 from asc.text import printable
 
 SETTINGS = {
-    "smoothing": ("COST", "the price of a change of label: more gives fewer, longer stretches"),
+    "smoothing": ("COST", "the penalty for a change of label: more gives fewer, longer stretches"),
     "min_duration": ("SECONDS", "the shortest stretch"),
     "threshold": ("PROBABILITY", "a stretch less probable than this is unknown"),
     "silence_db": ("DB", "a level below this, relative to full scale, is silence"),

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from asc.features.mapped import scattered_reads
 from asc.iterables import batched
 from asc.windows import Window
 
@@ -43,6 +44,10 @@ class Slices:
 
     def rows(self, index: Tensor, context: int = 0) -> Tensor:
         """(n,) -> (n, (2 * context + 1) * features): each row among its neighbours, repeating its window's ends."""
+        with scattered_reads():
+            return self._rows(index, context)
+
+    def _rows(self, index: Tensor, context: int) -> Tensor:
         index = index.to(self.values.device)
         if context:
             bounds = self._bounds.index_select(0, index)
@@ -53,7 +58,12 @@ class Slices:
     def map(self, function: Callable[[Tensor], Tensor], context: int = 0) -> Tensor:
         """Apply a function to all rows, a chunk at a time."""
         size = max(1, min(CHUNK_ROWS, CHUNK_VALUES // ((2 * context + 1) * self.values.shape[1])))
-        return torch.cat([function(self.rows(index, context)) for index in torch.arange(len(self)).split(size)])
+        for start in range(0, len(self), size):
+            part = function(self._rows(torch.arange(start, min(start + size, len(self))), context))
+            if not start:  # a list of the parts would fragment the heap
+                result = part.new_empty(len(self), *part.shape[1:])
+            result[start : start + size] = part
+        return result
 
     def windows(self, outputs: np.ndarray) -> Iterator[list[Window]]:
         """(slices, size) -> each recording's windows, as the window loop gives them."""

@@ -23,9 +23,15 @@ def check_coding(n_components: int, divergence: str, solver: str, l1: float, l2:
 class NMFLayer(nn.Module):
     """v (rows, bands) -> h (rows, atoms) = argmin over h >= 0 of D(v | hW) + l1 |h|_1 + l2/2 |h|^2.
 
-    W is `dictionary`, (atoms, bands): the paper's W transposed. D is 1/2 |v - hW|^2 or the generalised
-    Kullback-Leibler divergence. The `unrolled` solver takes `steps` steps on any device. The `exact` one solves the
-    Euclidean problem on the CPU and differentiates its optimality conditions.
+    W is `dictionary`, (atoms, bands): the paper's W transposed.
+
+    Args:
+        divergence: D, which is `euclidean`, 1/2 |v - hW|^2, or `kl`, the generalised Kullback-Leibler divergence.
+        solver: `unrolled` takes `steps` steps on any device. `exact` solves the Euclidean problem on the CPU, and
+            differentiates its optimality conditions.
+
+    Example:
+        NMFLayer(n_bands=291, n_components=512)(torch.rand(8, 291))  # (8, 512)
     """
 
     def __init__(

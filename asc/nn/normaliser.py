@@ -1,5 +1,7 @@
 """Standardises features by statistics that follow the training data."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -10,8 +12,16 @@ class RunningNormaliser(nn.Module):
     """y = (x - mean) / sqrt(variance + epsilon), for x of shape (rows, features).
 
     Unlike batch normalisation it always uses its stored statistics, and they are constants in the gradient.
-    In training mode each call first moves them by `momentum` toward the batch's. `reset` sets them outright.
-    A feature that never varies is left unscaled. With `centre=False` the mean is not subtracted.
+    A feature that never varies is left unscaled.
+
+    Args:
+        momentum: In training mode each call first moves the statistics by this share toward the batch's.
+        centre: Whether the mean is subtracted.
+
+    Example:
+        normaliser = RunningNormaliser(291)
+        normaliser.reset(training_rows)
+        normaliser(rows)
     """
 
     mean: Tensor
@@ -46,6 +56,14 @@ class RunningNormaliser(nn.Module):
 def _moments(rows: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor]:
     shares = rows.new_full((len(rows),), 1 / len(rows)) if weights is None else (weights / weights.sum()).to(rows)
     chunks = list(zip(shares.split(CHUNK_ROWS), rows.split(CHUNK_ROWS), strict=True))
+    # Small results that stayed between the chunks' large temporaries would keep the heap from reusing their space.
+    sums = rows.new_empty(len(chunks), rows.shape[1])
+
+    def total(terms: Callable[[Tensor], Tensor]) -> Tensor:
+        for own, (share, chunk) in zip(sums, chunks, strict=True):
+            own.copy_(share @ terms(chunk))
+        return sums.sum(0)
+
     # Summing offsets from the first row gives a constant feature a variance of exactly zero.
-    mean = rows[0] + torch.stack([share @ (chunk - rows[0]) for share, chunk in chunks]).sum(0)
-    return mean, torch.stack([share @ (chunk - mean).square_() for share, chunk in chunks]).sum(0)
+    mean = rows[0] + total(lambda chunk: chunk - rows[0])
+    return mean, total(lambda chunk: (chunk - mean).square_())

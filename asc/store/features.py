@@ -23,12 +23,12 @@ from asc.contents import Contents
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
 from asc.features.extractor import CPU, Extractor
+from asc.features.mapped import mapped_zeros
 from asc.features.slices import Slices
 from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
 from asc.iterables import batched
 from asc.leases import leased
 from asc.store import packs
-from asc.store.mapped import mapped_zeros
 from asc.store.packs import Damaged, Origin, PackEntry
 from asc.store.sound_digests import SoundDigest, sample_file
 from asc.threads import parallel_map

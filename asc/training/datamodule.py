@@ -13,10 +13,10 @@ from torch import Tensor
 from asc.data.recording import Split
 from asc.errors import UserError
 from asc.features.extractor import CPU, Extractor
+from asc.features.mapped import mapped_zeros
 from asc.features.slices import Slices
 from asc.files import digest
 from asc.store.features import FeatureStore
-from asc.store.mapped import mapped_zeros
 from asc.tasks import CLASSIFY, Task
 
 
@@ -117,10 +117,13 @@ class SliceDataModule(LightningDataModule):
 
     def draw(self, count: int) -> Tensor:
         """`count` positions in random order, each as often as its weight says. Equal weights repeat none."""
-        order = torch.randperm(len(self.train))
-        edges = self.weights.cpu()[order].double().cumsum(0)
-        picks = torch.searchsorted(edges, (torch.arange(count, dtype=torch.float64) + 0.5) * (edges[-1] / count))
-        return order[picks][torch.randperm(count)].to(self.device)
+        # With many slices these vectors are most of a job's memory, so they are small, and changed in place.
+        order = torch.randperm(len(self.train), dtype=torch.int32)
+        edges = self.weights.cpu().index_select(0, order).double().cumsum_(0)
+        points = torch.arange(count, dtype=torch.float64).add_(0.5).mul_(edges[-1] / count)
+        drawn = order.index_select(0, torch.searchsorted(edges, points, out_int32=True))
+        del edges, points
+        return drawn.index_select(0, torch.randperm(count, dtype=torch.int32)).to(self.device, torch.int64)
 
     def train_dataloader(self) -> "Batches":
         return Batches(self)

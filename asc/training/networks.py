@@ -6,6 +6,7 @@ from typing import Annotated
 import torch
 from torch import Tensor
 
+from asc.features.mapped import scattered_reads
 from asc.features.slices import CHUNK_ROWS
 from asc.models.networks import MergedNetwork, Network, VotingNetwork
 from asc.settings import Flag, LayerSizes, between, whole
@@ -71,7 +72,8 @@ class FrozenNMFModule(Supervised):
         self.activations = activations
 
     def inputs(self, batch: Batch) -> list[Tensor]:
-        return [batch.rows, self.activations.index_select(0, batch.positions)]
+        with scattered_reads():
+            return [batch.rows, self.activations.index_select(0, batch.positions)]
 
 
 class JointNMFModule(Supervised, ProjectsAtoms):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from asc.features.front_end import FrontEnd
+from asc.features.mapped import scattered_reads
 from asc.features.slices import CHUNK_ROWS
 from asc.models.nmf import NMFClassifier
 from asc.nn.logistic import fit_logistic
@@ -139,7 +140,8 @@ class TNMFModule(LogisticNMFModule, ProjectsAtoms):
         self.network.normaliser.momentum = 1 / self.trainer.num_training_batches if self.recipe.scaling else 0
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:
-        guess = self.activations.index_select(0, batch.positions) if self.keeps_guesses else None
+        with scattered_reads():
+            guess = self.activations.index_select(0, batch.positions) if self.keeps_guesses else None
         activations = self.network.nmf(self.network.scaler(batch.rows), guess)
         if self.keeps_guesses:
             self.activations.index_copy_(0, batch.positions, activations.detach())

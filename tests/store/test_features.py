@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import asc.code_version
 import asc.contents
-import asc.store.mapped
+import asc.features.mapped
 import asc.store.packs
 from asc.data.recording import Recording
 from asc.errors import UserError
@@ -203,7 +203,7 @@ def test_a_disk_that_loses_what_is_written_is_named(recordings, tmp_path, monkey
 
 def test_large_slices_are_mapped_from_a_file_that_leaves_no_trace(recordings, tmp_path, monkeypatch):
     in_memory, files = values(recordings, tmp_path / "cache"), set(tmp_path.rglob("*"))
-    monkeypatch.setattr(asc.store.mapped, "IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(asc.features.mapped, "IN_MEMORY_BYTES", 0)
     mapped = values(recordings, tmp_path / "cache")
     assert torch.equal(mapped, in_memory)
     assert not mapped.untyped_storage().resizable()

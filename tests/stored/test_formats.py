@@ -29,4 +29,4 @@ def test_stored_runs_are_reported_with_their_scores(tmp_path):
     assert {system["runs"][0]: system["accuracy"] for system in systems} == {
         path.parent.name: json.loads(path.read_bytes())["accuracy"] for path in tmp_path.glob("runs/*/metrics.json")
     }
-    assert len(systems) == 7
+    assert len(systems) == 8

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
 from tqdm import tqdm
@@ -21,7 +20,8 @@ class Curves(Callback):
     def __init__(self, stage: str, bar: bool, monitored: bool) -> None:
         self.stage, self.has_bar, self.monitored = stage, bar, monitored
         self.rows: list[tuple[dict[str, float], int]] = []  # each with its step
-        self.outputs: list[dict[str, torch.Tensor]] = []
+        self.sums: dict[str, Any] = {}
+        self.steps = 0  # in this epoch
         self.validation: dict[str, float] = {}
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -33,7 +33,8 @@ class Curves(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
     ) -> None:
-        self.outputs.append(outputs)
+        self.sums = {key: self.sums.get(key, 0) + value.detach() for key, value in outputs.items()}
+        self.steps += 1
         self.bar.update()
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -41,15 +42,13 @@ class Curves(Callback):
             self.validation = {key: each.item() for key, each in trainer.callback_metrics.items() if "val" in key}
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        means = {
-            key: trainer.strategy.reduce(torch.stack([step[key] for step in self.outputs]).mean()).item()
-            for key in self.outputs[0]
-        }
+        means = {key: trainer.strategy.reduce(total / self.steps).item() for key, total in self.sums.items()}
         if not math.isfinite(means["loss"]):
             raise UserError(f"The {self.stage} stage diverged: its loss is {means['loss']}. Lower its rate.")
         if self.monitored or any(each.reduce_on_plateau for each in trainer.lr_scheduler_configs):
             pl_module.log_dict({f"train_{key}": value for key, value in means.items()}, logger=False)
-        values, self.outputs, self.validation = means | self.validation, [], {}
+        values = means | self.validation
+        self.sums, self.steps, self.validation = {}, 0, {}
         self.bar.set_postfix(values, refresh=False)
         row = {f"{self.stage}/{key}": value for key, value in values.items()}
         self.rows.append(({**row, "epoch": trainer.current_epoch + 1}, trainer.global_step))
