@@ -17,7 +17,7 @@ from asc.iterables import batched
 
 BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
 LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this, because the CQT pads each by seconds
-BATCHES_PER_CALL = 4  # a call of a classifier has a fixed cost
+CALL_SECONDS = 30  # of sound: a call of a classifier has a fixed cost, and longer ones leave threads idle
 
 
 class Audio(NamedTuple):
@@ -56,7 +56,7 @@ def map_windows(
     """
     opened = enumerate(map_(_opened, recordings))
     numbered = ((number, audio) for number, recording in opened for audio in recording)
-    calls = batched(batched(numbered, _size, BATCH_SAMPLES), lambda _: 1, BATCHES_PER_CALL)
+    calls = batched(batched(numbered, _size, BATCH_SAMPLES), _seconds, CALL_SECONDS)
     results = chain.from_iterable(map_(partial(_apply, function), calls))
     return (_raising(own) for _, own in groupby(results, itemgetter(0)))
 
@@ -75,6 +75,10 @@ def _opened(recording: Iterator[Audio]) -> Iterator[Audio | UserError]:
 
 def _size(item: tuple[int, Audio | UserError]) -> int:
     return max(LEAST_SAMPLES, item[1].samples.size if isinstance(item[1], Audio) else 0)
+
+
+def _seconds(batch: list[tuple[int, Audio | UserError]]) -> float:
+    return sum(audio.samples.shape[1] / audio.rate for _, audio in batch if isinstance(audio, Audio))
 
 
 def _apply(function: BatchFunction, call: list[list[tuple[int, Audio | UserError]]]) -> list[tuple[int, Any]]:

@@ -58,9 +58,10 @@ class Workload:
 
     def _write_audio(self, root: Path, lists: Lists) -> None:
         """Each class and side has files of its own, since a copy in another would be refused."""
-        names, sources, tested = defaultdict(list), defaultdict(list), set(lists["evaluation_setup/fold1_evaluate.csv"])
+        names, sources = defaultdict(list), defaultdict(list)
+        tested = {_location(name) for name, _ in lists["evaluation_setup/fold1_evaluate.csv"]}
         for name, label in lists["meta.csv"]:
-            names[label, (name, label) in tested].append(root / name)
+            names[label, _location(name) in tested].append(root / name)
         for recording in source_dataset().recordings:
             sources[recording.label].append(recording.path)
         gains = iter(np.linspace(1, 0.5, MOST_WRITTEN + len(names)))
@@ -76,6 +77,11 @@ class Workload:
             for path, target in zip(own[len(written) :], cycle(written)):
                 path.unlink(missing_ok=True)
                 path.symlink_to(target.name)
+
+
+def _location(name: str) -> str:
+    """In TAU's names, the scene, the city and the place. Another name stands for itself."""
+    return "-".join(name.split("-")[:3])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from asc.errors import UserError
 from asc.windows import Audio, map_windows
 
 WINDOWS = st.lists(
-    st.tuples(st.integers(1, 2), st.sampled_from([3, 9000, 20_000]), st.sampled_from([10, 20])), min_size=1
+    st.tuples(st.integers(1, 2), st.sampled_from([3, 9000, 20_000]), st.sampled_from([1000, 20_000])), min_size=1
 )
 
 

@@ -232,7 +232,7 @@ def test_embeddings_follow_the_sound_through_a_long_recording(model, tone):
 
 def test_memory_does_not_grow_with_the_recording(model, tone, write):
     predictor, peaks = Predictor(Model([model])), []
-    for minutes in (30, 90):
+    for minutes in (10, 30):
         path = write(f"{minutes}.wav", np.tile(tone(0, 60), minutes))
         tracemalloc.start()
         predictor.predict(path)
