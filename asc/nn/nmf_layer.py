@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from asc.errors import UserError, check_choice, check_range
-from asc.nn.unrolled import code_euclidean, code_kl
+from asc.nn.unrolled import ADMM, code_euclidean, code_kl
 
 MOST_COMPONENTS = 8192
 
@@ -48,6 +48,7 @@ class NMFLayer(nn.Module):
         check_coding(n_components, divergence, solver, l1, l2, steps)
         self.divergence, self.solver, self.l1, self.l2, self.steps = divergence, solver, l1, l2, steps
         self.dictionary = nn.Parameter(nn.functional.normalize(torch.rand(n_components, n_bands), dim=1))
+        self._prepared: ADMM | None = None
 
     def forward(self, slices: Tensor, guess: Tensor | None = None) -> Tensor:
         """`guess`, earlier activations of the same slices, speeds the exact solver up and changes no result."""
@@ -60,7 +61,17 @@ class NMFLayer(nn.Module):
 
             return code_exact(slices, self.dictionary, self.l1, self.l2, guess)
         code = code_euclidean if self.divergence == "euclidean" else code_kl
-        return code(slices, self.dictionary, self.l1, self.l2, self.steps)
+        return code(slices, self._admm(), self.steps)
+
+    def _admm(self) -> ADMM:
+        """Preparing it costs as much as coding a minute of sound, so without gradients it is kept while it holds."""
+        if torch.is_grad_enabled() or not self.dictionary.is_cpu or torch.jit.is_tracing():
+            return ADMM(self.dictionary, self.l1, self.l2)
+        admm, atoms = self._prepared, self.dictionary
+        same = admm and (admm.penalties, admm.dictionary.dtype) == ((self.l1, self.l2), atoms.dtype)
+        if not (admm and same and admm.dictionary.equal(atoms)):
+            admm = self._prepared = ADMM(atoms.clone(), self.l1, self.l2)
+        return admm
 
 
 def project_atoms(atoms: Tensor, fallback: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ class ADMM:
     def __init__(self, dictionary: Tensor, l1: float, l2: float, penalty: float = PENALTY) -> None:
         n_atoms, n_bands = dictionary.shape
         shift = penalty + l2
-        self.dictionary = dictionary
+        self.dictionary, self.penalties = dictionary, (l1, l2)
         if n_bands < n_atoms:  # either way it is PW, from the smaller inverse
             self.projection = matmul(dictionary, _plus_diagonal(matmul(dictionary.T, dictionary), shift).inverse())
         else:
@@ -57,18 +57,18 @@ def _plus_diagonal(matrix: Tensor, value: float) -> Tensor:
     return matrix.add_(torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device), alpha=value)
 
 
-def code_euclidean(slices: Tensor, dictionary: Tensor, l1: float, l2: float, steps: int) -> Tensor:
+def code_euclidean(slices: Tensor, admm: ADMM, steps: int) -> Tensor:
     # A few steps can leave traces on silence, whose solution is zero.
-    return ADMM(dictionary, l1, l2)(slices, steps).relu() * slices.any(-1, keepdim=True)
+    return admm(slices, steps).relu() * slices.any(-1, keepdim=True)
 
 
-def code_kl(slices: Tensor, dictionary: Tensor, l1: float, l2: float, steps: int) -> Tensor:
+def code_kl(slices: Tensor, admm: ADMM, steps: int) -> Tensor:
     """Multiplicative updates for the generalised Kullback-Leibler divergence, from the Euclidean solution.
 
     From a flat start they would need hundreds of steps to become sparse.
     """
-    start = revived(code_euclidean(slices, dictionary, l1, l2, START_STEPS), slices, dictionary)
-    return update_kl(slices, dictionary, start, l1, l2, steps)
+    start = revived(code_euclidean(slices, admm, START_STEPS), slices, admm.dictionary)
+    return update_kl(slices, admm.dictionary, start, *admm.penalties, steps)
 
 
 def revived(activations: Tensor, slices: Tensor, dictionary: Tensor) -> Tensor:

@@ -111,3 +111,13 @@ def test_silence_has_no_activations(settings):
 def test_projection_keeps_an_atom_that_a_step_would_erase():
     stepped, before = torch.tensor([[3.0, -1, 4], [-1, -2, 0]]), torch.eye(3)[:2]
     torch.testing.assert_close(project_atoms(stepped, before), torch.tensor([[0.6, 0, 0.8], [0, 1, 0]]))
+
+
+@pytest.mark.parametrize("divergence", ["euclidean", "kl"])
+def test_the_kept_solver_follows_the_dictionary_and_the_penalties(divergence):
+    layer, rows = NMFLayer(7, 5, divergence), torch.rand(4, 7)
+    for change in (lambda: None, lambda: layer.dictionary.data[0].fill_(0.3), lambda: setattr(layer, "l1", 0.01)):
+        change()
+        with torch.no_grad():
+            found = layer(rows)
+        assert found.equal(layer(rows))
