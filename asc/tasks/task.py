@@ -23,6 +23,8 @@ class Decision(NamedTuple):
 
 
 class Task(Protocol):
+    """The targets, the loss, the activation, how slices become a decision, and the metrics. See `Classification`."""
+
     name: str  # as in `task=...`, and in model files
 
     def targets(self, recordings: Sequence[Recording], classes: list[str]) -> Tensor:

@@ -21,6 +21,8 @@ from asc.tasks import CLASSIFY, Task
 
 
 class Batch(NamedTuple):
+    """What a `training_step` is given."""
+
     rows: Tensor  # (batch, (2 * context + 1) * features)
     labels: Tensor
     positions: Tensor  # of the rows among the training slices

@@ -21,6 +21,8 @@ JOINT_MOMENTUM = 0.05
 
 @dataclass(frozen=True)
 class NetworkRecipe(Recipe):
+    """`model=dnn_cqt` and `baseline`: a network on the slices."""
+
     hidden: LayerSizes
     dropout: Annotated[float, between(0, 0.95)]
     context: Annotated[int, whole(0, 100)]
@@ -38,6 +40,8 @@ class NetworkRecipe(Recipe):
 
 @dataclass(frozen=True, kw_only=True)
 class MergedRecipe(DictionaryRecipe):
+    """`model=dnn_nmf` and `dnn_m`: a network on NMF activations, and on the slices if it has a `slice_branch`."""
+
     activation_branch: LayerSizes
     slice_branch: LayerSizes
     hidden: LayerSizes

@@ -27,6 +27,8 @@ PAPERS_LEAST_COMPONENTS = 256
 
 @dataclass(frozen=True, kw_only=True)
 class NMFRecipe(DictionaryRecipe):
+    """`model=nmf`: an unsupervised dictionary, and logistic regression on its activations."""
+
     uses_gradient_descent = False
 
     nu: Annotated[float, between(1e-9, 1e9)]  # scikit-learn's C
@@ -50,6 +52,8 @@ class NMFRecipe(DictionaryRecipe):
 
 @dataclass(frozen=True, kw_only=True)
 class TNMFRecipe(NMFRecipe):
+    """`model=tnmf` and `tnmf_as`: the dictionary then learns from the labels too."""
+
     uses_gradient_descent = True
 
     later_iterations: Count  # of L-BFGS, in each epoch after the first

@@ -73,7 +73,7 @@ def test_two_nodes_run_each_job_of_a_sweep_once(noisy, tmp_path, launcher):
     command += [f"cache_dir={tmp_path / 'cache'}", f"output_dir={tmp_path / 'runs'}"]
     nodes = []
     for node in "01":
-        slurm = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "1", "SLURM_LOCALID": "0"}
+        slurm = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "1", "SLURM_LOCALID": "0", "SLURM_STEP_ID": "0"}
         own = slurm | {"SLURM_NODEID": node, "SLURM_PROCID": node} if launcher == "srun" else {"NODE_RANK": node}
         nodes.append(subprocess.Popen(command, env=os.environ | meeting | own, stdout=subprocess.PIPE, text=True))
     first, second = (node.communicate(timeout=300)[0] for node in nodes)

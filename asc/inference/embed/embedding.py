@@ -14,6 +14,8 @@ from asc.windows import AudioBatch, Window
 
 
 class Embedding(NamedTuple):
+    """What `embed` returns: `onsets, offsets, values = model.embed("clip.wav")`."""
+
     onsets: np.ndarray  # (slices,) seconds
     offsets: np.ndarray  # (slices,)
     values: np.ndarray  # (slices, size) float32

@@ -7,6 +7,8 @@ from asc.settings import Settings, between
 
 
 class Segment(NamedTuple):
+    """An item of what `segment` returns: `for onset, offset, label, probability in model.segment("long.wav")`."""
+
     onset: float
     offset: float
     label: str

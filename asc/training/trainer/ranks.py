@@ -37,10 +37,9 @@ class Ranks:
     def __init__(self, settings: TrainerSettings) -> None:
         self.settings, self.rank, self.stack = settings, 0, ExitStack()
         self.cluster = SLURMEnvironment(auto_requeue=False) if _in_slurm(settings) else LightningEnvironment()
-        self.started_for_us = settings.world_size > 1 and (
-            "LOCAL_RANK" in os.environ or os.environ.get("SLURM_NTASKS") == str(settings.world_size)
-        )
-        self.has_peers = self.started_for_us or settings.num_nodes > 1  # whether other processes run this command
+        by_srun = _in_slurm(settings) and self.cluster.world_size() == settings.world_size
+        self.all_were_started = by_srun or ("LOCAL_RANK" in os.environ and settings.world_size > 1)
+        self.has_peers = self.all_were_started or settings.num_nodes > 1  # whether other processes run this command
 
     def __enter__(self) -> Self:
         if self.has_peers:
@@ -67,15 +66,17 @@ class Ranks:
         if not distributed.is_initialized():
             self._connect()
         assert stage.checkpoint is not None  # it lies in the run's folder, which all nodes see
-        stage.checkpoint.parent.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=stage.checkpoint.parent) as scratch, _sharing_cores(self.settings.local_size):
-            save_tensors(stage, path := Path(scratch, "stage.pt"))
-            distributed.broadcast_object_list([path], device=torch.device("cpu"))
-            yield
-            distributed.barrier()
+        save_tensors(stage, path := stage.checkpoint.with_name("stage.pt"))
+        try:
+            with _sharing_cores(self.settings.local_size):
+                distributed.broadcast_object_list([path], device=torch.device("cpu"))
+                yield
+                distributed.barrier()
+        finally:
+            path.unlink()
 
     def _connect(self) -> None:
-        settings, local_rank = self.settings, self.cluster.local_rank() if self.started_for_us else 0
+        settings, local_rank = self.settings, self.cluster.local_rank() if self.all_were_started else 0
         scratch = self.stack.enter_context(TemporaryDirectory())
         address = Path(scratch, "store").as_uri()
         if self.has_peers:
@@ -86,7 +87,7 @@ class Ranks:
             address = "env://"
         # A sweep's jobs meet at one address, each under a number of its own.
         meeting = address, str(next(_job_numbers)), str(settings.world_size), settings.accelerator
-        for rank in range(self.rank + 1, self.rank + (1 if self.started_for_us else settings.local_size)):
+        for rank in range(self.rank + 1, self.rank + (1 if self.all_were_started else settings.local_size)):
             command = [sys.executable, "-m", __name__, *meeting, str(rank), str(settings.local_size)]
             environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
             self.stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, env=environment))
@@ -122,8 +123,8 @@ def _store(address: str, rank: int, world_size: int) -> distributed.Store:
 
 def _in_slurm(settings: TrainerSettings) -> bool:
     """Whether srun has started this job's processes, or one for each of its nodes."""
-    tasks = os.environ.get("SLURM_NTASKS", "1")
-    return "LOCAL_RANK" not in os.environ and tasks != "1" and int(tasks) in (settings.world_size, settings.num_nodes)
+    tasks = int(os.environ.get("SLURM_NTASKS", 1)) if "SLURM_STEP_ID" in os.environ else 1
+    return "LOCAL_RANK" not in os.environ and tasks > 1 and tasks in (settings.world_size, settings.num_nodes)
 
 
 @contextmanager
