@@ -43,13 +43,15 @@ KEYS = (
     "cache_dir",
     "force",
 )
-OPEN_GROUPS = ("model.", "trainer.", "callbacks.", "optimiser.algorithm", "optimiser.scheduler")
+OPEN_GROUPS = ("model.", "trainer.", "callbacks.", "logger._target_", "optimiser.algorithm", "optimiser.scheduler")
 GRIDS = ("tolerant", "basic")  # the sweepers that read no scores
 
 log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> None:
+    if "hydra/sweeper=optuna" in arguments and "hydra.sweeper.direction" not in map(key_of, arguments):
+        arguments = [*arguments, "hydra.sweeper.direction=maximize"]  # a job returns an accuracy
     task = partial(train, started=time.time(), own_keys=typed_keys(arguments))
 
     def launch(arguments: list[str]) -> None:

@@ -93,7 +93,7 @@ class CQT(Spectral):
         return octaves
 
     def magnitudes(self, waveform: Tensor) -> Tensor:
-        n_frames = (int(waveform.shape[-1]) - 1) // self.hop + 1
+        n_frames = (waveform.shape[-1] - 1) // self.hop + 1
         parts = [self._long_bins(waveform, n_frames).mT] if len(self._long[0]) else []
         half = LONGEST_SHORT_KERNEL // 2
         padded = pad(waveform, (half, half))

@@ -23,7 +23,6 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and rows.dtype == weight.dtype == torch.float32
         and rows.numel() * len(weight) >= LEAST_MULTIPLICATIONS
         and not torch.is_autocast_enabled("cpu")
-        and not (torch.jit.is_tracing() or torch.compiler.is_exporting())
         and _onednn_works()
     ):
         return nn.functional.linear(rows, weight, bias)

@@ -65,7 +65,7 @@ class NMFLayer(nn.Module):
 
     def _admm(self) -> ADMM:
         """Preparing it costs as much as coding a minute of sound, so without gradients it is kept while it holds."""
-        if torch.is_grad_enabled() or not self.dictionary.is_cpu or torch.jit.is_tracing():
+        if torch.is_grad_enabled() or not self.dictionary.is_cpu:
             return ADMM(self.dictionary, self.l1, self.l2)
         admm, atoms = self._prepared, self.dictionary
         same = admm and (admm.penalties, admm.dictionary.dtype) == ((self.l1, self.l2), atoms.dtype)

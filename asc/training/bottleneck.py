@@ -10,7 +10,7 @@ from asc.models.bottleneck import FrameMLP, SVMClassifier, svm_features
 from asc.nn.augment import Augmentation
 from asc.nn.bottleneck import FrameNetwork
 from asc.settings import Flag, LayerSizes, between, one_of, whole
-from asc.training.datamodule import Batch, SliceDataModule, ValidationBatch
+from asc.training.datamodule import Batch, SliceDataModule
 from asc.training.job import Job
 from asc.training.recipe import Recipe, Unused
 from asc.training.supervised import Optimiser, Supervised
@@ -35,7 +35,7 @@ class FrameModule(Supervised):
 
     def augmented(self, rows: Tensor) -> Tensor:
         windows = self.network.windows(rows)
-        return (self.augmentation(windows) if self.augmentation else windows).flatten(1)
+        return (self.augmentation(windows) if self.augmentation and self.training else windows).flatten(1)
 
     def inputs(self, batch: Batch) -> list[Tensor]:
         return [self.augmented(batch.rows)]
@@ -49,20 +49,8 @@ class AutoencoderModule(FrameModule):
         self.network.layers[-1].bias = nn.Parameter(self.network.scaled(sample).mean(0))
 
     def scores(self, batch: Batch) -> dict[str, Tensor]:
-        return {"loss": self.errors(self.augmented(batch.rows)).mean()}
-
-    def errors(self, rows: Tensor) -> Tensor:
-        scaled = self.network.scaled(rows)
-        return nn.functional.mse_loss(self.network.layers(scaled).float(), scaled, reduction="none")
-
-    def validation_metrics(self, **options: Any) -> dict[str, Any]:
-        return {}
-
-    def validation_step(self, batch: ValidationBatch) -> None:
-        if len(batch.targets):
-            self.metrics["loss"].update(
-                batch.slices.map(lambda rows: self.errors(rows).mean(1), batch.data.context).cpu()
-            )
+        scaled = self.network.scaled(self.augmented(batch.rows))
+        return {"loss": nn.functional.mse_loss(self.network.layers(scaled).float(), scaled)}
 
 
 @dataclass(frozen=True, kw_only=True)

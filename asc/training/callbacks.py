@@ -9,7 +9,7 @@ from asc.errors import UserError, check_choice
 
 
 class KeepBestWeights(Callback):
-    """Ends each stage with the weights of its best validation, where Lightning would keep the last.
+    """Ends each stage with the weights of its best epoch, where Lightning would keep the last.
 
     Args:
         monitor: The name of a logged value.
@@ -25,8 +25,14 @@ class KeepBestWeights(Callback):
         self.best: dict[str, Any] = {"score": math.inf, "weights": None}
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking:
-            return
+        if "val" in self.monitor and not trainer.sanity_checking:
+            self._keep_if_best(trainer, pl_module)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if "val" not in self.monitor:
+            self._keep_if_best(trainer, pl_module)
+
+    def _keep_if_best(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.monitor not in (logged := trainer.callback_metrics):
             raise UserError(f"A callback monitors {self.monitor}, and this stage logs only: {', '.join(logged)}.")
         if (score := self.sign * logged[self.monitor].item()) < self.best["score"]:

@@ -14,7 +14,7 @@ from asc.data.recording import Split
 from asc.errors import UserError
 from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
-from asc.features.slices import Slices
+from asc.features.slices import CHUNK_ROWS, Slices
 from asc.files import digest
 from asc.store.features import FeatureStore
 from asc.tasks import CLASSIFY, Task
@@ -51,6 +51,7 @@ class SliceDataModule(LightningDataModule):
     labels: Tensor  # (training slices,) the task's targets
     weights: Tensor  # (training slices,) with a mean of 1
     contents: list[str]  # the digests of the training files, then of the test files
+    validation_digest: str
     trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
 
     def __init__(
@@ -81,6 +82,13 @@ class SliceDataModule(LightningDataModule):
         store = FeatureStore(self.extractor, self.cache_dir, self.device)
         slices, origins = store.load([*recordings, *held_out], self.split.aside)
         self.contents = [origin.content for origin in origins[: len(recordings)]]
+        validated = origins[len(recordings) :] if held_out else origins[n_train:]
+        self.validation_digest = digest(
+            [
+                (each.id, each.label, origin.content)
+                for each, origin in zip(self.split.validation, validated, strict=False)
+            ]
+        )
         seen = origins[:n_train] + origins[len(recordings) :]  # callbacks choose the model by the held-out ones
         self.trained_on = frozenset(each for origin in seen for each in (origin.content, *origin.sounds))
         self.train, self.test = slices.between(0, n_train), slices.between(n_train, len(recordings))
@@ -160,19 +168,31 @@ class Batches:
 
 
 class ValidationBatch:
-    """Whole recordings: their `slices`, and the `targets` of each. `rows` and `labels` are as in training."""
+    """Whole recordings: their `slices`, and the `targets` of each. It also reads and unpacks as a `Batch`."""
 
     def __init__(self, data: SliceDataModule, start: int, stop: int) -> None:
         self.data, self.slices = data, data.validation.between(start, stop)
         self.targets = data.task.targets(data.split.validation[start:stop], data.classes)
 
-    @property
-    def rows(self) -> Tensor:
-        return self.slices.rows(torch.arange(len(self.slices)), self.data.context)
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter([self.rows, self.labels, self.positions])
 
-    @property
+    @cached_property
+    def rows(self) -> Tensor:
+        return self.slices.rows(self.positions, self.data.context)
+
+    @cached_property
     def labels(self) -> Tensor:
         return self.targets.repeat_interleave(self.slices.counts, dim=0).to(self.slices.values.device)
+
+    @property
+    def positions(self) -> Tensor:
+        return torch.arange(len(self.slices), device=self.slices.values.device)
+
+    def chunks(self) -> Iterator[Batch]:
+        """Of a bounded size, however long the recordings are."""
+        for own in self.positions.split(CHUNK_ROWS) if len(self.slices) else ():
+            yield Batch(self.slices.rows(own, self.data.context), self.labels[own], own)
 
 
 class ValidationBatches:

@@ -1,14 +1,13 @@
 """Fits a model's members on one split, and tests the model."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
-from lightning import Callback
 
 from asc.code_version import code_digest
 from asc.data.recording import Recording, Split
@@ -49,13 +48,13 @@ class ModelSettings:
     members: Sequence[MemberSettings]
     task: Task
     decision_seconds: float | None
-    callbacks: Sequence[Callback] = ()  # only for their source code
+    own_parts: Sequence[Callable[..., Any]] = ()  # the classes of the user's callbacks, optimisers and schedulers
 
     @cached_property
     def source(self) -> str:
         """Stands for the code that decides a run's numbers: the package's, and the files of a plug-in's classes."""
-        parts = [part for member in self.members for part in (member.recipe, member.extractor.front_end)]
-        return code_digest(DECIDING_CODE, {Path(inspect.getfile(type(part))) for part in [*parts, *self.callbacks]})
+        classes = [type(part) for member in self.members for part in (member.recipe, member.extractor.front_end)]
+        return code_digest(DECIDING_CODE, {Path(inspect.getfile(each)) for each in [*classes, *self.own_parts]})
 
     def load_data(self, split: Split, classes: list[str], job: Job) -> list[SliceDataModule]:
         """Each member's. Those with equal front ends share one."""
@@ -82,7 +81,10 @@ class ModelSettings:
         return float(predict_recordings(model, slices, recordings, self.decision_seconds)[0].correct.mean())
 
     def _fit(self, settings: MemberSettings, data: SliceDataModule, job: Job) -> Member:
-        fingerprint = digest(data.fingerprints[0], self.source, data.classes, settings.extractor.describe())
+        # Callbacks and schedulers may choose by the validation.
+        fingerprint = digest(
+            data.fingerprints[0], data.validation_digest, self.source, data.classes, settings.extractor.describe()
+        )
         prefix = job.prefix + f"{settings.name} " * (len(self.members) > 1)
         torch.manual_seed(job.seed)
         classifier = settings.recipe.fit(

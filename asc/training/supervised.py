@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
-from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.datamodule import Batch, SliceDataModule, ValidationBatch
 from asc.training.job import Job
 from asc.training.trainer.schedules import Scheduler, made, scheduled
 from asc.training.trainer.validation import ValidatedModule
@@ -112,6 +112,21 @@ class Supervised(ValidatedModule):
         asked = torch.is_autocast_enabled("cpu")  # by trainer.precision
         with torch.autocast("cpu", enabled=asked or self.in_bfloat16):
             return self.scores(batch)
+
+    @property
+    def has_own_loss(self) -> bool:
+        """The network's outputs need not be class scores then, so that loss is all that validation shows."""
+        return type(self).scores is not Supervised.scores
+
+    def validation_metrics(self, **options: Any) -> dict[str, Any]:
+        return {} if self.has_own_loss else super().validation_metrics(**options)
+
+    def validation_step(self, batch: ValidationBatch) -> None:
+        if not self.has_own_loss:
+            return super().validation_step(batch)
+        with torch.random.fork_rng(devices=[]):
+            for chunk in batch.chunks():
+                self.metrics["loss"].update(self.scores(chunk)["loss"].cpu(), len(chunk.rows))
 
     def configure_optimizers(self) -> Any:
         default = _warm_up_and_decay if self.optimiser.name == "adamw" else None

@@ -53,3 +53,11 @@ def test_table1_averages_every_seed_and_fuses_four(train, small, tmp_path):
     own = [each for each in small if each != "seed=0"]
     assert train("experiment=table1", "model=nmf", "model.n_components=2", "seed=range(5)", *own).status == 0
     assert {system["name"]: system["n_runs"] for system in systems(tmp_path)} == {"nmf": 5, "nmf fusion": 4}
+
+
+@pytest.mark.parametrize("text", ["{common: '', sweeps: [model=nmf], report: []}", "# @package _global_\nseed: 1"])
+def test_an_experiment_of_another_form_is_told_the_right_one(train, small, tmp_path, text):
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / "conf/experiment/own.yaml").write_text(text)
+    result = train("--config-dir", str(tmp_path / "conf"), "experiment=own", *small)
+    assert (result.status, "list of mappings" in result.err) == (1, True)

@@ -1,6 +1,5 @@
 """The torch module from waveforms to scores, on the stored models of every kind."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,23 +14,19 @@ STORED = Path(__file__).parents[1] / "stored"
 RUNS = sorted(STORED.glob("format*/*/"))
 
 
-def noise(model, seconds=1.3, seed=0):
-    return 0.1 * torch.randn(3, round(seconds * model.sample_rate), generator=torch.Generator().manual_seed(seed))
+def noise(model, seconds=1.3):
+    return 0.1 * torch.randn(3, round(seconds * model.sample_rate), generator=torch.Generator().manual_seed(0))
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run.name.partition("-")[0])
-def test_the_module_gives_what_predict_does_and_can_be_traced(run):
+def test_the_module_gives_what_predict_does(run):
     predictor = asc.load(run)
     model = predictor.module
-    waveforms, others = noise(model), noise(model, seed=1)
+    waveforms = noise(model)
     expected = [each.log_probabilities for each in predictor.predict(list(waveforms), model.sample_rate)]
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad():
         assert model(waveforms).shape == (3, round(1.3 / model.slice_seconds), 2)
         np.testing.assert_allclose(model.probabilities(waveforms), np.exp(expected), atol=1e-5)
-        # The conventional features and resampling go through NumPy.
-        front_ends = [member.extractor.front_end for member in model.members]
-        if all("conventional" not in each.kind and each.sample_rate == model.sample_rate for each in front_ends):
-            torch.testing.assert_close(torch.jit.trace(model, waveforms, check_trace=False)(others), model(others))
 
 
 def test_a_fusion_weighs_members_of_any_slices_and_rates_apart_from_their_temperatures():

@@ -26,6 +26,8 @@ CASES = [
     f"{NETWORK} optimiser.epochs=6 {PLATEAU}",
     f"{NETWORK} optimiser.epochs=6 trainer.accumulate_grad_batches=2",
     f"{NETWORK} optimiser.epochs=6 data.validation=true trainer.val_check_interval=0.5",
+    f"{NETWORK} optimiser.epochs=9 trainer.check_val_every_n_epoch=2 {PLATEAU}",
+    f"{NETWORK} optimiser.epochs=9 trainer.check_val_every_n_epoch=3 {PLATEAU}",
     f"{NETWORK} trainer.max_steps=20 {PLATEAU}",
     f"{NETWORK} optimiser.epochs=3 calibrate=true",
     "model=best model.members.cnn.model.width=2 trainer.max_epochs=3",

@@ -58,8 +58,15 @@ def test_lightnings_own_callbacks_work_and_hold_nothing_out(train, noisy, curves
     )
     (run,) = result.runs
     assert json.loads((run / "run.json").read_text())["n_held_out"] == 0
-    assert len(list(run.rglob("*.ckpt"))) == 1
+    assert [path.parent for path in run.rglob("*.ckpt")] == [run / "checkpoints/tnmf"]
     assert sum("lr-SGD" in row for row in curves(run)) == 4
+
+
+def test_editing_an_own_optimiser_makes_a_new_run(train, noisy, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for count in (1, 2):
+        (tmp_path / "own_sgd.py").write_text(f"import torch\nclass Own(torch.optim.SGD):\n    factor = {count}\n")
+        assert len(train(*noisy, *SMALL["model"], "model.algorithm._target_=own_sgd.Own").runs) == count
 
 
 def test_tensorboard_gets_the_curves(train, noisy, curves):
@@ -97,6 +104,7 @@ def test_an_optuna_search_finds_the_best_validation_score(train, noisy, tmp_path
         ("model.scheduler._target_=torch.optim.lr_scheduler.StepLR", "step_size"),
         ("model=dnn_cqt optimiser._target_=torch.optim.Adam", "optimiser.algorithm"),
         ("checkpoint_seconds=-1", "checkpoint_seconds"),
+        ("data.validation=true trainer.val_check_interval=100", "val_check_interval"),
         ("task=sing", "classify"),
     ],
 )

@@ -1,15 +1,19 @@
 import json
+import shutil
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import torch
-from lightning import Callback
+from lightning import Callback, LightningModule
 
 from asc.cli.config.hydra_app import run_hydra
 from asc.cli.main import main
 from asc.cli.train import train as job
 from asc.evaluation.predictions import Predictions
+from asc.models.networks import Network
 from asc.models.saved import load_model
+from asc.training.supervised import Optimiser, Supervised
 
 MODELS = {
     "tnmf_as": ("tnmf", "model.n_components=6"),
@@ -99,7 +103,7 @@ def test_a_job_returns_its_validation_score_and_never_a_test_score(noisy, tmp_pa
     returned = []
     arguments = [
         *noisy,
-        "model=nmf",
+        "model=tnmf",
         "model.n_components=2",
         f"cache_dir={tmp_path}",
         f"output_dir={tmp_path}",
@@ -107,7 +111,7 @@ def test_a_job_returns_its_validation_score_and_never_a_test_score(noisy, tmp_pa
     ]
     for _ in ("trained", "found finished"):
         run_hydra("train", lambda config: returned.append(job(config, 0.0, [])), arguments)
-    (run,) = tmp_path.glob("nmf-*")
+    (run,) = tmp_path.glob("tnmf-*")
     assert returned == [None if settings == "seed=0" else stored(run, "run.json")["validation_accuracy"]] * 2
 
 
@@ -124,3 +128,73 @@ def test_a_users_callback_that_has_validation_hooks_is_given_validation(train, n
     own = [f"callbacks.mine._target_={__name__}.Listener", f"callbacks.mine.path={tmp_path / 'heard'}"]
     (run,) = train(*noisy, "model.n_components=6", "trainer.max_epochs=2", *own).runs
     assert np.loadtxt(tmp_path / "heard") == pytest.approx([row["tnmf/val_loss"] for row in curves(run)])
+
+
+def test_the_best_weights_may_go_by_the_training_loss(train, noisy):
+    common = [*noisy, "model=dnn_cqt", "model.dropout=0", "optimiser=sgd", "optimiser.batch_size=100"]
+    worst = ["callbacks=early_stopping", *(f"callbacks.early_stopping.{x}" for x in ("monitor=train_loss", "mode=max"))]
+    (kept,), (first,) = train(*common, *worst).runs, train(*common, "optimiser.epochs=1", output="first").runs
+    torch.testing.assert_close(weights(kept), weights(first))
+
+
+def test_a_model_without_epochs_holds_nothing_out_for_callbacks(train, noisy):
+    result = train(*noisy, "model=nmf", "model.n_components=2", "callbacks=early_stopping")
+    assert (stored(result.runs[0], "run.json")["n_train"], result.err) == (
+        24,
+        "nmf has no epochs for callbacks: ignored.\n",
+    )
+
+
+def test_a_shared_network_is_trained_again_when_only_the_validation_clips_change(train, noisy, tmp_path):
+    root = shutil.copytree(noisy[0].partition("=")[2], tmp_path / "data")
+    command = [*noisy, f"data.root={root}", "model=mlp", "features=fbank", "optimiser.epochs=2", "data.validation=true"]
+    (first,) = train(*command).runs
+    changed = root / Predictions.load(first / "predictions.csv").ids[0]
+    np.save(changed, np.load(changed) ** 2)
+    (second,) = train(*command, output="again").runs
+    assert (second / "curves/metrics.csv").exists()
+
+
+class Regression(Supervised):
+    def scores(self, batch):
+        return {"loss": (self.network(batch.rows)[:, 0] - batch.labels).square().mean()}
+
+
+class Plain(LightningModule):
+    def __init__(self, network):
+        super().__init__()
+        self.network = network
+
+    def training_step(self, batch):
+        rows, labels, _ = batch
+        return {"loss": (self.network(rows)[:, 0] - labels).square().mean()}
+
+    def validation_step(self, batch):
+        self.log("val_loss", self.training_step(batch)["loss"], logger=False)
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 1e-9)
+
+
+@dataclass(frozen=True)
+class RegressionRecipe:
+    plain: bool
+
+    def fit(self, data, job):
+        network = torch.nn.Linear(data.n_features, 1)
+        torch.nn.init.zeros_(network.weight), torch.nn.init.zeros_(network.bias)
+        if self.plain:
+            job.fit("own", Plain(network), data.batched(32), 1)
+        else:
+            Regression(network, Optimiser("sgd", 1e-9, 1, 32)).fit("own", data, job)
+        return Network(data.n_features, 3, [], 0.0, 0)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_plug_ins_own_loss_is_validated(train, noisy, curves, tmp_path, plain):
+    (tmp_path / "conf/model").mkdir(parents=True)
+    (tmp_path / "conf/model/own.yaml").write_text(
+        f"{{_target_: {__name__}.RegressionRecipe, name: own, plain: {plain}}}"
+    )
+    (run,) = train("--config-dir", str(tmp_path / "conf"), *noisy, "model=own", "data.validation=true").runs
+    assert curves(run)[-1]["own/val_loss"] == pytest.approx((0 + 1 + 4) / 3)

@@ -24,6 +24,8 @@ SWEPT = (
     "hydra",
 )
 
+FORM = "Give `sweeps` as a list of mappings, such as `- model: nmf,tnmf`: see docs/extending.md."
+
 Overrides = dict[str, Any]  # keys and values, as in Hydra's `hydra.sweeper.params`
 
 
@@ -31,11 +33,18 @@ Overrides = dict[str, Any]  # keys and values, as in Hydra's `hydra.sweeper.para
 class Experiment:
     """A file of conf/experiment."""
 
-    sweeps: list[Overrides]
+    sweeps: list[Overrides] = field(default_factory=list)
     common: Overrides = field(default_factory=dict)  # for all the sweeps
     fuse: list[list[Overrides]] | None = None  # each fusion's members; by default all systems are fused
     report: Overrides = field(default_factory=dict)  # further keys of `asc evaluate`
     refit: bool = False  # fit the first sweep's model on everything
+
+    def __post_init__(self) -> None:
+        members = [member for fusion in self.fuse or [] for member in fusion]
+        if not self.sweeps or not all(
+            isinstance(each, dict) for each in [self.common, self.report, *self.sweeps, *members]
+        ):
+            raise UserError(f"The experiment's file has another form. {FORM}")
 
 
 def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) -> None:
@@ -79,7 +88,7 @@ def _composed(arguments: list[str]) -> dict[str, Any]:
         raise UserError(f"An experiment cannot sweep over {several}. Run it once for each value.")
     run_hydra("train", lambda composed: config.update(primitives(composed)), unswept)
     if config and "experiment" not in config:
-        raise UserError("experiment= needs a name. `asc train --help` lists them.")
+        raise UserError(f"experiment= needs a name: `asc train --help` lists them. For your own: {FORM}")
     return config
 
 

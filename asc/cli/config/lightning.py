@@ -40,14 +40,20 @@ def with_optimisers(group: str, node: dict[str, Any]) -> dict[str, Any]:
     if str(node.get("_target_")).startswith("torch.optim"):
         raise UserError(f"{group} also holds the epochs. Name that class in {group}.algorithm._target_.")
     built = dict(node)
-    if node.get("algorithm") is not None:
+    if _names_a_class(group, node.get("algorithm")):
         built["algorithm"] = _partial(f"{group}.algorithm", node["algorithm"])
-    if (scheduler := node.get("scheduler")) is not None:
+    if _names_a_class(group, node.get("scheduler")):
+        scheduler = node["scheduler"]
         make = _partial(f"{group}.scheduler", scheduler, ours=("interval", "monitor"))
         is_plateau = isinstance(make.func, type) and issubclass(make.func, ReduceLROnPlateau)
         monitor = scheduler.get("monitor", "val_loss") if is_plateau else None
         built["scheduler"] = Scheduler(make, scheduler.get("interval", "epoch"), monitor)
     return built
+
+
+def _names_a_class(group: str, value: object) -> bool:
+    """A plug-in's model may have a key of the same name for a plain value."""
+    return isinstance(value, dict) or (value is not None and group == "optimiser")
 
 
 def _check_target(key: str, node: Any) -> None:
@@ -68,11 +74,8 @@ def _instance(key: str, node: Any, kind: type) -> Any:
     try:
         made = instantiate(node, _convert_="all")
     except InstantiationException as error:
-        raise UserError(f"{key} cannot be made from {node['_target_']}: {_first_line(error)}") from error
+        why = " ".join(str(error.__cause__ or error).split())
+        raise UserError(f"{key} cannot be made from {node['_target_']}: {why}") from error
     if not isinstance(made, kind):
         raise UserError(f"{key} must be a {kind.__name__} of the `lightning` package, and {node['_target_']} is not.")
     return made
-
-
-def _first_line(error: Exception) -> str:
-    return str(error.__cause__ or error).partition("\n")[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import yaml
@@ -17,6 +17,7 @@ from asc.features.extractor import Extractor
 from asc.tasks import CLASSIFY, TASKS
 from asc.training.callbacks import watches_validation
 from asc.training.fitting import MemberSettings, ModelSettings
+from asc.training.trainer.schedules import Scheduler
 from asc.training.trainer.settings import TrainerSettings
 
 
@@ -33,9 +34,14 @@ def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
     check_choice("task", config["task"], list(TASKS))
     given = {*typed, *keys_in_own_files()}
     members, record, absent = _build(config, given)
+    if config["callbacks"] and not any(getattr(each.recipe, "uses_gradient_descent", True) for each in members):
+        note = f"{record['model']['name']} has no epochs for {THE_KEYS}: ignored."
+        absent |= {key: note for key in given if key.startswith("callbacks")}
+        config["callbacks"] = {}
     callbacks = CallbackFactory(config["callbacks"])()
-    # A network's scheduler is in its optimiser.
-    schedulers = [getattr(getattr(each.recipe, "optimiser", each.recipe), "scheduler", None) for each in members]
+    holders = [getattr(each.recipe, "optimiser", each.recipe) for each in members]  # of an algorithm and a scheduler
+    algorithms = _each_of_kind(partial, "algorithm", holders)
+    schedulers = _each_of_kind(Scheduler, "scheduler", holders)
     watched = any(map(watches_validation, [*callbacks, *schedulers]))
     notes = _without_effect(members, config, given, has_validation=watched or config["data"]["validation"])
     if idle := {key: note for key, note in notes.items() if key in typed}:
@@ -48,8 +54,13 @@ def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
         key: config[key] for key, default in [("callbacks", {}), ("task", CLASSIFY.name)] if config[key] != default
     }
     task, block_seconds = TASKS[config["task"]], config["data"]["decision_seconds"]
-    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, callbacks)
+    own_parts = [*map(type, callbacks), *(each.func for each in algorithms), *(each.make.func for each in schedulers)]
+    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, own_parts)
     return BuiltModel(settings, trainer, record, idle | absent, watched)
+
+
+def _each_of_kind(kind: type, name: str, holders: list[Any]) -> list[Any]:
+    return [value for holder in holders if isinstance(value := getattr(holder, name, None), kind)]
 
 
 def _trainer(config: dict[str, Any], given: set[str]) -> TrainerSettings:

@@ -75,7 +75,11 @@ class Resumption(Checkpoint):
             set_random_state(self.restored["random"], pl_module.device)
             # Lightning steps these after it has saved.
             for config in trainer.lr_scheduler_configs:
-                if config.reduce_on_plateau and config.interval == "epoch":
+                if (
+                    config.reduce_on_plateau
+                    and config.interval == "epoch"
+                    and not trainer.current_epoch % config.frequency
+                ):
                     config.scheduler.step(self.restored["logged"][config.monitor])
 
 

@@ -14,6 +14,7 @@ from datetime import timedelta
 from functools import cache
 from itertools import count
 from pathlib import Path
+from pickle import PicklingError
 from tempfile import TemporaryDirectory
 from typing import Self
 
@@ -66,7 +67,13 @@ class Ranks:
         if not distributed.is_initialized():
             self._connect()
         assert stage.checkpoint is not None  # it lies in the run's folder, which all nodes see
-        save_tensors(stage, path := stage.checkpoint.with_name("stage.pt"))
+        try:
+            save_tensors(stage, path := stage.checkpoint.with_name("stage.pt"))
+        except (PicklingError, AttributeError, TypeError) as error:
+            raise UserError(
+                f"The {stage.name} stage cannot be sent to the other ranks: {error}. Define its classes and "
+                "functions at the top of a module, or use trainer.devices=1."
+            ) from error
         try:
             with _sharing_cores(self.settings.local_size):
                 distributed.broadcast_object_list([path], device=torch.device("cpu"))

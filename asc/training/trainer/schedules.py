@@ -39,6 +39,8 @@ def scheduled(
         schedule = {"scheduler": scheduler, "interval": "step"}
     else:
         schedule = {"scheduler": made(given.make, optimiser), "interval": given.interval, "monitor": given.monitor}
+        if "val" in (given.monitor or "") and given.interval == "epoch":
+            schedule["frequency"] = trainer.check_val_every_n_epoch or 1
     return {"optimizer": optimiser, "lr_scheduler": schedule}
 
 

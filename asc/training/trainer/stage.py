@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.callbacks import ModelCheckpoint, ProgressBar
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -22,6 +22,8 @@ from asc.training.trainer.checkpoints import Resumption, TensorCheckpointIO, ran
 from asc.training.trainer.curves import Curves
 from asc.training.trainer.ddp import Synchronisation, ddp_strategy
 from asc.training.trainer.settings import TrainerSettings
+
+UNTYPED_MISTAKES = ("Early stopping conditioned on", "`val_check_interval`")  # in errors of general types
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +94,11 @@ class Stage:
         }
         if not self.data.split.validation:
             arguments["limit_val_batches"] = 0
+        if self.checkpoint:
+            arguments.setdefault("default_root_dir", folder := self.checkpoint.parents[1])
+            for each in own:
+                if isinstance(each, ModelCheckpoint) and each.dirpath is None:
+                    each.dirpath = str(folder / "checkpoints" / self.name.replace(" ", "-"))
         bar = not arguments["enable_progress_bar"] and "enable_progress_bar" not in settings.others
         curves = Curves(self.name, bar, monitored=bool(own))
         callbacks = [curves, *own, resumption]
@@ -107,7 +114,7 @@ def _blaming(settings: TrainerSettings, *kinds: type[Exception]) -> Iterator[Non
     try:
         yield
     except Exception as error:
-        if isinstance(error, kinds) or str(error).startswith("Early stopping conditioned on"):
+        if isinstance(error, kinds) or any(each in str(error) for each in UNTYPED_MISTAKES):
             raise UserError(f"Lightning cannot train with {str(settings) or 'these settings'}: {error}") from error
         raise
 
