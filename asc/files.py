@@ -122,6 +122,11 @@ def digest(*values: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
 
 
+def derived_seed(*values: object) -> int:
+    """A seed for torch that depends on these values alone."""
+    return int(digest(*values)[:15], 16)
+
+
 def identity(path: Path) -> Identity:
     """Changes whenever the file does, without reading it.
 

@@ -26,7 +26,7 @@ from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
 from asc.features.slices import Slices
 from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
-from asc.iterables import batched
+from asc.iterables import batched, index_by
 from asc.leases import leased
 from asc.store import packs
 from asc.store.packs import Damaged, Origin, PackEntry
@@ -122,9 +122,8 @@ class FeatureStore:
 
     def _fill(self, missing: Sequence[Key]) -> dict[Key, str]:
         """Returns the faults of the recordings that cannot be used."""
-        by_folder = defaultdict(list)
-        for key in sorted(missing, key=lambda key: f"{key.file[0]}/{key.onset}/{key.offset}"):
-            by_folder[key.folder].append(key)
+        in_order = sorted(missing, key=lambda key: f"{key.file[0]}/{key.onset}/{key.offset}")
+        by_folder = index_by(in_order, lambda key: key.folder)
         # Jobs that share a cold cache form the same packs, go through them in different orders, and so split the work.
         parts = [part for own in by_folder.values() for part in batched(own, _size, PACK_BYTES)]
         np.random.default_rng().shuffle(parts)

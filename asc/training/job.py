@@ -15,7 +15,7 @@ from lightning.pytorch.loggers import Logger
 from torch import Tensor
 
 from asc.errors import UserError
-from asc.files import digest
+from asc.files import derived_seed, digest
 from asc.models.saved import load_tensors, save_tensors
 from asc.training.datamodule import SliceDataModule
 from asc.training.trainer.devices import choose_device
@@ -67,7 +67,7 @@ class Job:
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Time a stage and give it its own random numbers, the same whether or not earlier ones came from the cache."""
-        torch.manual_seed(int(digest(self.seed, name)[:15], 16))
+        torch.manual_seed(derived_seed(self.seed, name))
         start = time.perf_counter()
         yield
         if self.device.type == "cuda":

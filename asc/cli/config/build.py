@@ -79,8 +79,8 @@ def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
         raise UserError("This data= option names no dataset: it only holds keys that others share. Choose another.")
     root, parameters = absolute_root(data["root"]), parameters_of(data)
     # A dataset of the user's own may have parameters of these names.
-    choices = Choices.typed(*(None if key in parameters else data.get(key) for key in CHOICE_KEYS))
-    choices = replace(choices, spectrograms=data.get("frame_seconds") is not None)
+    typed = (None if key in parameters else data.get(key) for key in CHOICE_KEYS)
+    choices = Choices.typed(*typed, spectrograms=data.get("frame_seconds") is not None)
     if "choices" not in parameters:
         choices.check_unused(f"data={data['name']}")
         if isinstance(root, list):

@@ -96,9 +96,10 @@ def _without_effect(
     members: list[MemberSettings], config: dict[str, Any], given: set[str], has_validation: bool
 ) -> dict[str, str]:
     """A note for each of the `given` keys that reaches a member, and matters to none."""
+    trainer = _trainer(config, given)
     notes, used = {}, set()
     for member in members:
-        reasons = unused_keys(member, _trainer(config, given), has_validation)
+        reasons = unused_keys(member, trainer, has_validation)
         for key, full_key in _keys_of_member(member.name, config["model"], given).items():
             if key in reasons:
                 notes[full_key] = f"There is no use for {THE_KEYS}, as {reasons[key]}: ignored."

@@ -6,7 +6,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from torch import distributed
 
-from asc.files import digest
+from asc.files import derived_seed
 
 
 class RunningRanks(LightningEnvironment):
@@ -38,7 +38,7 @@ class Synchronisation(Callback):
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.global_rank:  # a checkpoint then needs only the random state of rank 0
-            torch.manual_seed(int(digest(self.seed, trainer.global_rank, trainer.current_epoch)[:15], 16))
+            torch.manual_seed(derived_seed(self.seed, trainer.global_rank, trainer.current_epoch))
 
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.on_train_epoch_end(trainer, pl_module)
