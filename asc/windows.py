@@ -18,6 +18,8 @@ from asc.iterables import batched
 BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
 LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this, because the CQT pads each by seconds
 CALL_SECONDS = 30  # of sound: a call of a classifier has a fixed cost, and longer ones leave threads idle
+QUIET = 1e-4  # of the level's power: what lies 40 dB below it is silence
+SILENCE_DB = -80.0  # relative to full scale. Noise of one bit in sixteen has -90
 
 
 class Audio(NamedTuple):
@@ -33,18 +35,39 @@ class AudioBatch(NamedTuple):
     rate: float
 
 
+class Sound(NamedTuple):
+    """What a window holds. Powers are mean squares, where full scale is 1."""
+
+    peak: float  # the power of its loudest frame
+    level: float | None = None  # the same, clicks aside. None if the window was not cleaned
+    spans: Sequence[Sequence[float]] = ()  # the seconds that were kept, each from and to. Empty if nothing was cut
+
+
 class Window(NamedTuple):
     """What a function gave for one window."""
 
     onset: float
     seconds: float
     values: Any  # usually (channels, slices, size)
+    sound: Sound = Sound(1.0)
+
+    def count_sounding(self, slice_seconds: float) -> float:
+        """How many slices its sound fills."""
+        spans = self.sound.spans
+        return sum(stop - start for start, stop in spans) / slice_seconds if spans else self.values.shape[1]
 
     def slice_onsets(self, slice_seconds: float) -> np.ndarray:
         return self.onset + np.arange(self.values.shape[1]) * slice_seconds
 
 
-BatchFunction = Callable[[Sequence[AudioBatch]], Iterable[Iterable[Any]]]  # for each batch, a result for each window
+# For each batch, each window's values and its Sound.
+BatchFunction = Callable[[Sequence[AudioBatch]], Iterable[Iterable[tuple[Any, Sound]]]]
+
+
+def audible(sounds: Sequence[Sound]) -> list[bool]:
+    """Which windows of a recording count. Each is cleaned alone, so one of faint noise would pass for loud."""
+    loudest = max(sound.level or 0 for sound in sounds)
+    return [sound.level is None or sound.level >= QUIET * loudest for sound in sounds]
 
 
 def map_windows(
@@ -92,9 +115,9 @@ def _apply(function: BatchFunction, call: list[list[tuple[int, Audio | UserError
             items.append((number, audio))
     batches = [AudioBatch(np.stack([items[i][1].samples for i in own]), rate) for (*_, rate), own in stacks.items()]
     results = chain.from_iterable(function(batches)) if batches else ()
-    for index, values in zip(chain(*stacks.values()), results, strict=True):
+    for index, (values, sound) in zip(chain(*stacks.values()), results, strict=True):
         number, (onset, samples, rate) = items[index]
-        items[index] = number, Window(onset, samples.shape[1] / rate, values)
+        items[index] = number, Window(onset, samples.shape[1] / rate, values, sound)
     return items
 
 

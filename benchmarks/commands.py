@@ -69,7 +69,7 @@ def using(folder: Path) -> Iterator[Command]:
 
     def least(run: Path, paths: list[Path], seconds: float) -> float:
         (model,) = load_model(run).members
-        return floors.hearing(paths) + floors.applying(model, seconds / model.extractor.front_end.slice_seconds)
+        return floors.hearing(paths) + floors.applying(model, seconds / model.slice_seconds)
 
     def timed(verb: str, run: Path, title: str, paths: list[Path], seconds: float, *options: object) -> Command:
         audio = paths[0] if len(paths) == 1 else paths[0].parent

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from asc.data.recording import Recording
-from asc.models.model import Member
+from asc.models.member import Member
 from asc.models.nmf import NMFEncoder
 from asc.nn.factorise import ADMM_STEPS, START_ROUNDS
 from asc.nn.linear import linear

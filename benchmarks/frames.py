@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hydra import compose, initialize_config_dir
 
-from asc.cli.config.build import as_path, build, open_dataset, primitives
+from asc.cli.config.build import as_path, build, open_dataset, primitives, settled_features
 from asc.cli.config.hydra_app import CONF
 from asc.features.extractor import Extractor
 from asc.training.bottleneck import BottleneckRecipe
@@ -25,7 +25,10 @@ def corpus() -> tuple[SliceDataModule, BottleneckRecipe, Job, str]:
     cache_dir = as_path(config["cache_dir"])
     dataset = open_dataset(config["data"], cache_dir)
     data = SliceDataModule(
-        dataset.split(1), dataset.classes, Extractor(build("features", config["features"])), cache_dir
+        dataset.split(1),
+        dataset.classes,
+        Extractor(build("features", settled_features(config["features"], paper=True))),
+        cache_dir,
     )
     data.setup()
     recipe = build("model", config["model"], ["name"], optimiser=build("optimiser", config["optimiser"]))

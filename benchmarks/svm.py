@@ -27,8 +27,10 @@ def run() -> list[Row]:
     def accuracy(scores: Tensor) -> str:
         right = [
             decision.predicted == label
-            for windows, label in zip(data.test.windows(scores.numpy()), truth.tolist(), strict=True)
-            for decision in data.task.decide(windows, data.extractor.front_end.slice_seconds, BLOCK_SECONDS)
+            for windows, label in zip(
+                data.test.windows(scores, data.extractor.slice_seconds), truth.tolist(), strict=True
+            )
+            for decision in data.task.decide(windows, data.extractor.slice_seconds, BLOCK_SECONDS)
         ]
         return f"{100 * np.mean(right):.1f} %"
 

@@ -12,6 +12,8 @@ defaults:
   - override hydra/sweeper: tolerant
 
 task: classify  # one label a clip
+paper: false  # true: the papers' own handling of level, silence and band
+band: auto  # follows the training data; or the highest frequency to hear, in Hz
 seed: 0
 calibrate: auto  # correct the probabilities, which takes a second fit; auto does so for data.fold=all
 output_dir: outputs

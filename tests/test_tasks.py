@@ -14,7 +14,7 @@ def test_decisions_equal_a_count_slice_by_slice(lengths, channels, block_seconds
     rng, onsets = np.random.default_rng(sum(lengths)), 0.5 * np.cumsum([0, *lengths])
     windows = [Window(onsets[i], 0.5 * n, rng.normal(size=(channels, n, 3))) for i, n in enumerate(lengths)]
     blocks = defaultdict(list)
-    for onset, _, values in windows:
+    for onset, _, values, _ in windows:
         for (_, index), _ in np.ndenumerate(values[..., 0]):
             last = block_seconds and max(1, int(onsets[-1] / block_seconds + 0.5 + 1e-9)) - 1
             blocks[min(int((onset + 0.5 * index + 0.25) / block_seconds), last) if block_seconds else 0] += [

@@ -26,9 +26,11 @@ def test_any_callable_gives_each_window_its_own_result_and_each_fault_its_own_re
     try:
         sources = (read(number, *each) for number, each in enumerate(recordings))
         found = []
-        for windows in map_windows(lambda batches: [each.samples.sum((1, 2)) for each in batches], sources):
+        for windows in map_windows(
+            lambda batches: ([(own.sum(), None) for own in each.samples] for each in batches), sources
+        ):
             try:
-                found.append(list(windows))
+                found.append([window[:3] for window in windows])
             except UserError as error:
                 found.append(str(error))
     finally:

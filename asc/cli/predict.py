@@ -25,6 +25,7 @@ def main(arguments: list[str]) -> int:
         "--top", type=int, metavar="N", help=f"classes a file (default: 1; {TOP_IN_A_TABLE} in a table)"
     )
     parser.add_argument("--blocks", action="store_true", help="label the voted blocks of data.decision_seconds")
+    parser.add_argument("--closed", action="store_true", help="always pick a class: never silence or unknown")
     options = parser.parse_intermixed_args(arguments)
     form = options.format or format_of(options.output)
     top = options.top if options.top is not None else TOP_IN_A_TABLE if form == "table" else 1
@@ -33,17 +34,22 @@ def main(arguments: list[str]) -> int:
     check_outputs([options.output], [*models, *recordings], options.force)
 
     faults = Faults()
-    results = load(models).predict_each(recordings, blocks=options.blocks)
+    predictor = load(models)
+    results = predictor.predict_each(recordings, blocks=options.blocks, closed=options.closed)
     fields = ["path", *["onset", "offset"] * options.blocks, "label", "probability"]
+    if in_one_line := form == "table":
+        fields += ["then"] * (top > 1)
+    if predictor.module.answers_unknown and not (options.closed or options.blocks or (in_one_line and top > 1)):
+        fields.append("nearest")
     with opened(options.output) as stream:
-        rows = _rows(results, faults, top, options.blocks, a_line_each=form == "table")
-        print_records(fields + ["then"] * (form == "table" and top > 1), rows, form, stream)
+        rows = _rows(results, faults, top, in_one_line)
+        print_records(fields, ([row[field] for field in fields] for row in rows), form, stream)
     return faults.exit_status
 
 
 def _rows(
-    results: Iterable["Prediction | UserError"], faults: Faults, top: int, blocks: bool, a_line_each: bool
-) -> Iterator[list[object]]:
+    results: Iterable["Prediction | UserError"], faults: Faults, top: int, a_line_each: bool
+) -> Iterator[dict[str, object]]:
     from tqdm import tqdm
 
     # A table appears only at the end. Other formats show their own progress.
@@ -51,9 +57,10 @@ def _rows(
         if isinstance(result, UserError):
             faults.name(result)
             continue
-        where = [path_text(result.path), *[result.onset, result.offset] * blocks]
-        ranked = list(result.probabilities.items())[:top]
-        if a_line_each and top > 1:
-            yield [*where, *ranked[0], ", ".join(f"{label} {probability:.3f}" for label, probability in ranked[1:])]
+        row = {**vars(result), "path": path_text(result.path)}
+        # After silence or unknown come the classes, from the nearest.
+        others = list(result.probabilities.items())[result.label == result.nearest :][: top - 1]
+        if a_line_each:
+            yield row | {"then": ", ".join(f"{label} {probability:.3f}" for label, probability in others)}
         else:
-            yield from ([*where, *pair] for pair in ranked)
+            yield from [row, *(row | {"label": label, "probability": probability} for label, probability in others)]

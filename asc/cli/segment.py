@@ -50,12 +50,13 @@ def main(arguments: list[str]) -> None:
         help="score it by a label file: Audacity, Raven, Praat, Label Studio, a timeline or a manifest",
     )
     parser.add_argument("--label", metavar="NAME", help="the reference's column or tier, where it has several")
-    for name, default in asdict(SegmentSettings()).items():
-        unit, purpose = SETTINGS[name]
-        flag = f"--{name.replace('_', '-')}"
-        parser.add_argument(flag, type=float, default=default, metavar=unit, help=f"{purpose} (default: {default:g})")
+    for name, (unit, purpose) in SETTINGS.items():
+        default = getattr(SegmentSettings, name)
+        purpose += " (default: the model's, usually -80)" if default is None else f" (default: {default:g})"
+        parser.add_argument(f"--{name.replace('_', '-')}", type=float, default=default, metavar=unit, help=purpose)
+    parser.add_argument("--closed", action="store_true", help="always pick a class: never silence or unknown")
     options = parser.parse_intermixed_args(arguments)
-    settings = SegmentSettings(**{name: getattr(options, name) for name in SETTINGS})
+    settings = SegmentSettings(**{name: getattr(options, name) for name in [*SETTINGS, "closed"]})
     if options.output and options.output.suffix.lower() in PICTURE_SUFFIXES:
         raise UserError(f"{options.output} is a picture's name. Give it after --picture.")
     if options.picture:
@@ -71,7 +72,7 @@ def main(arguments: list[str]) -> None:
     predictor = load(models)
     segments = predictor.segment(recording, **asdict(settings))
     with opened(options.output) as stream:
-        _print(segments, predictor.classes, form, stream)
+        _print(segments, predictor.classes, predictor.module.answers_unknown and not settings.closed, form, stream)
     if reference:
         reference = fitted(options.reference, reference, segments[-1].offset)
         # The scores must not end up among rows that a program reads.
@@ -84,11 +85,13 @@ def main(arguments: list[str]) -> None:
         save_picture(timeline_figure(path_text(Path(recording.name)), segments, reference), options.picture)
 
 
-def _print(segments: list[Segment], classes: list[str], form: str, stream: TextIO) -> None:
+def _print(segments: list[Segment], classes: list[str], with_nearest: bool, form: str, stream: TextIO) -> None:
     if form == "audacity":
         from asc.data.labels.audacity import audacity_lines
 
         stream.writelines(audacity_lines((each[:3] for each in segments), classes))
+    elif with_nearest:
+        print_records([*Segment._fields, "nearest"], ((*each, each.nearest) for each in segments), form, stream)
     else:
         print_records(Segment._fields, segments, form, stream)
 

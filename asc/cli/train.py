@@ -37,6 +37,8 @@ KEYS = (
     "callbacks",
     "checkpoint_seconds",
     "task",
+    "paper",
+    "band",
     "seed",
     "calibrate",
     "output_dir",

@@ -9,6 +9,7 @@ from asc.errors import UserError, check_choice
 
 MOST_CLASSES = 2000  # a confusion matrix grows with their square
 MOST_FOLDS = 2000  # an experiment trains on each
+FEW_A_CLASS = 16  # training recordings
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,11 @@ class Split:
     test: Sequence[Recording]
     aside: Sequence[Recording] = ()  # a fold's test side during validation: neither trained on nor scored
     validation: Sequence[Recording] = ()  # scored after each epoch; with data.validation=true, it is `test`
+
+    @property
+    def per_class(self) -> float:
+        """The mean number of training recordings."""
+        return len(self.train) / len({recording.label for recording in self.train})
 
     @property
     def held_out(self) -> Sequence[Recording]:

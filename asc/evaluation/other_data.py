@@ -15,7 +15,7 @@ from asc.evaluation.scoring import predict_recordings
 from asc.features.slices import Slices
 from asc.files import digest
 from asc.iterables import index_by
-from asc.models.model import Member
+from asc.models.member import Member
 from asc.models.saved import load_model
 from asc.store.features import FeatureStore
 from asc.store.packs import Origin

@@ -11,7 +11,8 @@ from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.evaluation.predictions import Predictions, fuse
 from asc.features.slices import Slices
-from asc.models.model import Member, Model
+from asc.models.member import Member
+from asc.models.model import Model
 from asc.windows import Window
 
 
@@ -25,7 +26,8 @@ def predict_recordings(
     own = []
     for member, its_slices in zip(model.members, slices, strict=True):
         ids, sources, predicted, scores = [], [], [], []
-        scored = score_slices(partial(model.score_rows, member), its_slices, member.classifier.context)
+        function = partial(model.score_rows, member)
+        scored = score_slices(function, its_slices, member.classifier.context, member.slice_seconds)
         for recording, windows in zip(recordings, scored, strict=True):
             for decision in model.task.decide(windows, member.slice_seconds, block_seconds):
                 ids.append(recording.id if block_seconds is None else f"{recording.id}@{decision.onset:.3f}")
@@ -40,11 +42,13 @@ def predict_recordings(
 
 
 @torch.no_grad()
-def score_slices(function: Callable[[Tensor], Tensor], slices: Slices, context: int) -> Iterator[list[Window]]:
+def score_slices(
+    function: Callable[[Tensor], Tensor], slices: Slices, context: int, slice_seconds: float
+) -> Iterator[list[Window]]:
     """Each recording's windows with the function's results, as the window loop would give them."""
     for batch in slices.batches():
         part = slices.between(batch.start, batch.stop)
-        yield from part.windows(part.map(function, context).numpy(force=True))
+        yield from part.windows(part.map(function, context).cpu().contiguous(), slice_seconds)
 
 
 def check_scores(member: Member, scores: Tensor) -> None:

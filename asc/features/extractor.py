@@ -1,49 +1,128 @@
 """From a recording to windows of sound, and from those to slices. Training and prediction share it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from asc.audio import SPECTROGRAM_SUFFIX, Stream, open_audio, resample
+from asc.audio import SPECTROGRAM_SUFFIX, Stream, open_audio
 from asc.errors import UserError
+from asc.features.channels import mix
+from asc.features.cleaning import Cleaning, frame_powers, resampled
 from asc.features.front_end import FrontEnd, front_end_from
+from asc.features.pauses import cut_out, sounding_runs
+from asc.iterables import index_by
 from asc.settings import Settings, between, one_of, optional
 from asc.spectrograms import open_spectrogram
-from asc.windows import Audio, AudioBatch
+from asc.windows import Audio, AudioBatch, Sound
 
 WHOLE_UP_TO_SECONDS = 60
 WINDOW_SECONDS = 30
 CPU = torch.device("cpu")
 
 
+class Prepared(NamedTuple):
+    """A batch as a front end takes it. Cutting silence leaves windows of several lengths."""
+
+    stacks: list[tuple[list[int], Tensor]]  # the numbers of some windows, and their (windows, channels, samples)
+    sounds: list[Sound]
+
+
 @dataclass(frozen=True)
 class Extractor(Settings):
-    """A front end with all that comes before it: mixing the channels, resampling and scaling the level."""
+    """A front end with all that comes before it: mixing the channels, cleaning, resampling and scaling the level."""
 
     key_prefix = "data."
 
     front_end: FrontEnd
     channels: Annotated[str, one_of("mono", "stereo")] = "mono"  # the mean of all, or the first two as two examples
     frame_seconds: Annotated[float | None, optional(between(0.0001, 60))] = None  # of .npy spectrograms
+    cleaning: Cleaning | None = None  # None is the papers' handling: every sample counts, and the level is the peak
 
-    def __call__(self, batch: AudioBatch, device: torch.device | None = None) -> Tensor:
-        """(windows, channels, samples) -> (windows, 1 or 2 channels, slices, features)."""
-        samples = torch.as_tensor(batch.samples)
-        device = device or samples.device
-        if self.frame_seconds is not None:
-            return self.front_end.from_spectrogram(samples.to(device), self.frame_seconds)[:, None]
-        waveforms = self._mix(samples).flatten(0, 1)
-        if batch.rate != self.front_end.sample_rate:
-            waveforms = torch.from_numpy(resample(waveforms.numpy(force=True), batch.rate, self.front_end.sample_rate))
-        waveforms = (waveforms if waveforms.shape[1] else waveforms.new_zeros(len(waveforms), 1)).contiguous()
-        if self.front_end.normalise:
-            peak = waveforms.amax(1, keepdim=True).maximum(-waveforms.amin(1, keepdim=True))
-            waveforms = waveforms / torch.where(peak > 0, peak, 1)
-        return self.front_end(waveforms.to(device)).unflatten(0, (len(samples), -1))
+    @property
+    def slowdown(self) -> int:
+        return self.cleaning.slowdown if self.cleaning else 1
+
+    @property
+    def slice_seconds(self) -> float:
+        return self.front_end.slice_seconds / self.slowdown
+
+    @property
+    def sample_rate(self) -> int:
+        return self.front_end.sample_rate * self.slowdown
+
+    @property
+    def top(self) -> float:
+        """The highest frequency that it hears, in Hz."""
+        return (self.cleaning and self.cleaning.top) or self.sample_rate / 2
+
+    @property
+    def follows_band(self) -> bool:
+        """Whether its band is fitted to the training data."""
+        return bool(self.cleaning) and self.frame_seconds is None
+
+    @property
+    def preparation(self) -> tuple[object, ...]:
+        """Equal for extractors that `prepare` alike."""
+        return self.channels, self.frame_seconds, self.cleaning, self.sample_rate, self.front_end.normalise
+
+    def __call__(self, batch: AudioBatch, device: torch.device | None = None) -> list[tuple[Tensor, Sound]]:
+        """For each window: the (1 or 2 channels, slices, features) of its sound, and where that lies."""
+        return self.extract(self.prepare(batch), device or torch.as_tensor(batch.samples).device)
+
+    def prepare(self, batch: AudioBatch) -> Prepared:
+        samples, rate = torch.as_tensor(batch.samples), batch.rate
+        if self.frame_seconds is None:
+            samples = self._mix(samples).contiguous()
+        sounds = self._find_sound(samples, rate)
+        kept = [
+            cut_out(window, [[round(edge * rate) for edge in span] for span in sound.spans]) if sound.spans else window
+            for window, sound in zip(samples, sounds, strict=True)
+        ]
+        stacks = []
+        for numbers in index_by(range(len(kept)), lambda number: kept[number].shape[1]).values():
+            whole = len(numbers) == len(kept) and not sounds[0].spans
+            stack = samples if whole else torch.stack([kept[number] for number in numbers])
+            stacks.append((numbers, stack if self.frame_seconds else self._waveforms(stack, rate)))
+        return Prepared(stacks, sounds)
+
+    def extract(self, prepared: Prepared, device: torch.device) -> list[tuple[Tensor, Sound]]:
+        slices: dict[int, Tensor] = {}
+        for numbers, stack in prepared.stacks:
+            if self.frame_seconds is None:
+                values = self.front_end(stack.flatten(0, 1).to(device)).unflatten(0, stack.shape[:2])
+            else:
+                values = self.front_end.from_spectrogram(stack.to(device), self.frame_seconds)[:, None]
+            slices.update(zip(numbers, values, strict=True))
+        return [(slices[number], sound) for number, sound in enumerate(prepared.sounds)]
+
+    def _find_sound(self, samples: Tensor, rate: float) -> list[Sound]:
+        if self.frame_seconds is not None:  # a spectrogram's scale is unknown, so only its zeros are silence
+            return [self._sound_of_frames(marks) for marks in (samples.amax(1) == 0).numpy(force=True)]
+        if self.cleaning:
+            return self.cleaning.find_sound(samples, rate)
+        return list(map(Sound, frame_powers(samples, Cleaning().frame_size(rate)).amax(1).tolist()))
+
+    def _sound_of_frames(self, empty: np.ndarray) -> Sound:
+        level = float(not empty.all())
+        if not (self.cleaning and self.frame_seconds):
+            return Sound(level)
+        runs = sounding_runs(empty, np.zeros_like(empty), self.frame_seconds) if level and empty.any() else None
+        return Sound(level, level, () if runs is None else (runs * self.frame_seconds).tolist())
+
+    def _waveforms(self, samples: Tensor, rate: float) -> Tensor:
+        if not (cleaning := self.cleaning):
+            samples = resampled(samples, rate, self.sample_rate)
+            if not self.front_end.normalise:
+                return samples
+            peak = samples.amax(2, keepdim=True).maximum(-samples.amin(2, keepdim=True))
+            return samples / torch.where(peak > 0, peak, 1)
+        samples = cleaning.band_limited(cleaning.without_clicks(samples, rate), rate, self.sample_rate)
+        return cleaning.levelled(samples, self.front_end.normalise)
 
     def open(self, path: Path, onset: float = 0.0, offset: float | None = None) -> Stream:
         """Stream a file's samples, or a spectrogram's frames with its bands in place of channels."""
@@ -58,8 +137,7 @@ class Extractor(Settings):
 
     def cut(self, stream: Stream) -> Iterator[Audio]:
         """A recording of up to a minute is one window. A longer one is cut, and each window stands alone."""
-        slice_seconds = self.front_end.slice_seconds
-        seconds = max(1, round(WINDOW_SECONDS / slice_seconds)) * slice_seconds
+        seconds = max(1, round(WINDOW_SECONDS / self.slice_seconds)) * self.slice_seconds
         return (Audio(*each, stream.rate) for each in stream.windows(seconds, WHOLE_UP_TO_SECONDS))
 
     def mixed(self, stream: Stream) -> Stream:
@@ -67,19 +145,13 @@ class Extractor(Settings):
         return stream if self.frame_seconds is not None else replace(stream, blocks=map(self._mix, stream.blocks))
 
     def _mix(self, samples: Any) -> Any:
-        """(..., channels, samples), as an array or a tensor."""
-        if self.channels == "stereo" or (count := samples.shape[-2]) == 1:
-            return samples[..., :2, :]
-        # Channels are added one by one: NumPy reduces an interleaved axis ten times more slowly.
-        total = samples[..., :1, :] + samples[..., 1:2, :]
-        for channel in range(2, count):
-            total += samples[..., channel : channel + 1, :]
-        total /= count
-        return total
+        return samples[..., :2, :] if self.channels == "stereo" else mix(samples, align=bool(self.cleaning))
 
     def describe(self) -> dict[str, Any]:
-        return {**self.front_end.describe(), "channels": self.channels, "frame_seconds": self.frame_seconds}
+        own = {"channels": self.channels, "frame_seconds": self.frame_seconds}
+        return {**self.front_end.describe(), **own, "cleaning": self.cleaning and asdict(self.cleaning)}
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Extractor":
-        return cls(front_end_from(description), description["channels"], description["frame_seconds"])
+        cleaning = description["cleaning"] and Cleaning(**description["cleaning"])
+        return cls(front_end_from(description), description["channels"], description["frame_seconds"], cleaning)

@@ -3,19 +3,32 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from asc.features.mapped import scattered_reads
+from asc.features.pauses import filled, spread
+from asc.features.spectral import count_slices
 from asc.iterables import batched
-from asc.windows import Window
+from asc.windows import Sound, Window, audible
 
 CHUNK_ROWS = 2048
 CHUNK_VALUES = 1 << 21  # rows with a wide context come in smaller chunks
 
-Layout = Sequence[tuple[float, float, int, int]]  # for each window of a recording: onset, seconds, channels, slices
+
+class Extent(NamedTuple):
+    """A window's place in its recording, and its rows."""
+
+    onset: float
+    seconds: float
+    channels: int
+    slices: int  # of its sound
+    sound: Sound = Sound(1.0)
+
+
+Layout = Sequence[Extent]  # of a recording
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,7 @@ class Slices:
     @cached_property
     def counts(self) -> Tensor:
         """(recordings,) the number of rows of each."""
-        return torch.tensor([sum(window[2] * window[3] for window in layout) for layout in self.layouts])
+        return torch.tensor([sum(window.channels * window.slices for window in layout) for layout in self.layouts])
 
     def between(self, first: int, stop: int) -> "Slices":
         """Those of a range of the recordings, without a copy."""
@@ -65,14 +78,24 @@ class Slices:
             result[start : start + size] = part
         return result
 
-    def windows(self, outputs: np.ndarray) -> Iterator[list[Window]]:
-        """(slices, size) -> each recording's windows, as the window loop gives them."""
+    @cached_property
+    def audible(self) -> Tensor:
+        """(slices,) whether each row's window counts in its recording."""
+        marks = [mark for layout in self.layouts for mark in audible([window.sound for window in layout])]
+        sizes = [window.channels * window.slices for layout in self.layouts for window in layout]
+        return torch.tensor(marks).repeat_interleave(torch.tensor(sizes))
+
+    def windows(self, scores: Tensor, slice_seconds: float) -> Iterator[list[Window]]:
+        """(slices, classes) -> each recording's windows, as a model gives them in the window loop."""
         stop = 0
         for layout in self.layouts:
             windows = []
-            for onset, seconds, channels, length in layout:
+            for onset, seconds, channels, length, sound in layout:
                 start, stop = stop, stop + channels * length
-                windows.append(Window(onset, seconds, outputs[start:stop].reshape(channels, length, -1)))
+                own = scores[start:stop].view(channels, length, -1)
+                if sound.spans:
+                    own = filled(*spread(own, sound, slice_seconds, count_slices(seconds, slice_seconds)))
+                windows.append(Window(onset, seconds, own.numpy(), sound))
             yield windows
 
     @cached_property
@@ -82,7 +105,7 @@ class Slices:
     @cached_property
     def _bounds(self) -> Tensor:
         """(slices, 2) the first and the last row of each row's channel and window."""
-        channels, lengths = torch.tensor([window[2:] for layout in self.layouts for window in layout]).T
+        channels, lengths = torch.tensor([window[2:4] for layout in self.layouts for window in layout]).T
         lengths = lengths.repeat_interleave(channels)
         ends = lengths.cumsum(0)
         return torch.stack([ends - lengths, ends - 1], dim=1).repeat_interleave(lengths, dim=0).to(self.values.device)

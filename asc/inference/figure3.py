@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from asc.errors import UserError
 from asc.evaluation.plots import legible
-from asc.features.slices import Slices
-from asc.models.model import Member
+from asc.features.slices import Extent, Slices
+from asc.models.member import Member
 from asc.windows import AudioBatch
 
 SECONDS = 1.0
@@ -20,11 +20,11 @@ DEVIATIONS = 3  # the colours' range
 def first_second(model: Member, clip: Path) -> np.ndarray:
     """(features, slices), in standard deviations of the training frames."""
     _, samples, rate = next(model.extractor.cut(model.extractor.open(clip)))
-    values = model.extractor(AudioBatch(samples[None], rate))[0, 0]
+    values = model.extractor(AudioBatch(samples[None], rate))[0][0][0]
     if values.shape[1] != model.n_features:
         raise UserError(f"{clip} has other bands than {model.name} was trained on. Name a clip like its training data.")
     shown = (torch.arange(len(values), dtype=torch.float64) * model.slice_seconds < SECONDS).nonzero()[:, 0]
-    rows = Slices(values, [[(0, 0, 1, len(values))]]).rows(shown, model.classifier.context)
+    rows = Slices(values, [[Extent(0, 0, 1, len(values))]]).rows(shown, model.classifier.context)
     return model.classifier.svm_inputs(rows).T.numpy()
 
 

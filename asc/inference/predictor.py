@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -42,26 +43,33 @@ class Predictor:
         return cls(fuse_models([load_model(file) for file in model_files([typed_path(path) for path in listed])]))
 
     def predict(
-        self, audio: AudioInput | Iterable[AudioInput], sample_rate: float | None = None
+        self, audio: AudioInput | Iterable[AudioInput], sample_rate: float | None = None, closed: bool = False
     ) -> Prediction | list[Prediction]:
-        """One recording's prediction, or a list of them for a folder or a list. One error names every bad file."""
-        results = list(self.predict_each(audio, sample_rate))
+        """One recording's prediction, or a list of them for a folder or a list. One error names every bad file.
+
+        The label may be `silence`, or from a finished model `unknown`. With `closed` it is always a class.
+        """
+        results = list(self.predict_each(audio, sample_rate, closed=closed))
         if faults := [result for result in results if isinstance(result, UserError)]:
             raise faults[0] if is_one(audio) else UserError(f"These recordings cannot be used:{listing(faults)}")
         predictions = [result for result in results if isinstance(result, Prediction)]
         return predictions[0] if is_one(audio) else predictions
 
     def predict_each(
-        self, audio: AudioInput | Iterable[AudioInput], sample_rate: float | None = None, blocks: bool = False
+        self,
+        audio: AudioInput | Iterable[AudioInput],
+        sample_rate: float | None = None,
+        blocks: bool = False,
+        closed: bool = False,
     ) -> Iterator[Prediction | UserError]:
         """Predictions as they are made, with a bad file's error in its place.
 
         With `blocks` there is one for each of the voted blocks that the model was scored on.
         """
         block_seconds = self._block_seconds() if blocks else None
-        return predict_each(self.module, self.sources(audio, sample_rate), block_seconds)
+        return predict_each(self.module, self.sources(audio, sample_rate), block_seconds, closed)
 
-    def segment(self, audio: AudioInput, sample_rate: float | None = None, **settings: float) -> list[Segment]:
+    def segment(self, audio: AudioInput, sample_rate: float | None = None, **settings: Any) -> list[Segment]:
         """Segments that cover the recording. The settings are the fields of `SegmentSettings`."""
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
         return segment(self.module, self._one(audio, sample_rate), SegmentSettings(**plain))

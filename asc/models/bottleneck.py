@@ -54,10 +54,13 @@ class SVMClassifier(Classifier):
     def svm_inputs(self, rows: Tensor) -> Tensor:
         return self.normaliser(svm_features(self.network, rows))
 
-    def forward(self, rows: Tensor) -> Tensor:
-        scores = self.svm(self.svm_inputs(rows)) * self.sharpness
+    def scores_and_features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.svm(features := self.svm_inputs(rows)) * self.sharpness
         floor = (scores.amin(1, keepdim=True) - UNTRAINED_GAP).expand(-1, self.n_classes)
-        return floor.index_copy(1, self.trained_classes, scores)
+        return floor.index_copy(1, self.trained_classes, scores), features
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.scores_and_features(rows)[0]
 
 
 def svm_features(network: FrameNetwork | None, rows: Tensor) -> Tensor:

@@ -35,6 +35,10 @@ class Classifier(nn.Module):
         super().__init__()
         self.arguments = arguments
 
+    def scores_and_features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """`forward`, and the (rows, size) features in which a sound of no class stands apart: here the slice itself."""
+        return self(rows), rows.unflatten(1, (2 * self.context + 1, -1))[:, self.context]
+
     def embed(self, rows: Tensor) -> Tensor:
         """The learned features of each row, (rows, size)."""
         raise UserError(f"A '{self.kind}' model learns no features. Embed with an NMF or a bottleneck model.")

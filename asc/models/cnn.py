@@ -53,5 +53,8 @@ class CNN(Classifier):
     def embed(self, rows: Tensor) -> Tensor:
         return torch.cat([self.summarise(chunk.unflatten(1, (-1, self.n_bands))) for chunk in rows.split(CHUNK_ROWS)])
 
+    def scores_and_features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        return self.output(features := self.embed(rows)), features
+
     def forward(self, rows: Tensor) -> Tensor:
-        return self.output(self.embed(rows))
+        return self.scores_and_features(rows)[0]

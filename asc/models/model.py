@@ -1,44 +1,26 @@
 """The model: one torch module from waveforms to the scores of their slices."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from asc.errors import UserError
-from asc.features.extractor import Extractor
-from asc.features.slices import Slices
-from asc.models.classifier import Classifier
+from asc.features.pauses import filled
+from asc.models.member import Member, map_members
 from asc.scores import fuse_scores
 from asc.tasks import CLASSIFY, Task
-from asc.windows import AudioBatch
+from asc.windows import AudioBatch, Sound
 
 
-@dataclass(frozen=True)
-class Member:
-    """A front end with the classifier that was trained on it."""
+class Scored(NamedTuple):
+    """What a model says of a batch's windows."""
 
-    name: str  # as in `model=...`
-    classifier: Classifier
-    extractor: Extractor
-    classes: list[str]
-    n_features: int
-    clip_seconds: float  # the median length of the training recordings
-    decision_seconds: float | None  # set where it was scored by a vote in blocks of this length
-    trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
-    temperature: float = 1.0  # divides its log-probabilities, to calibrate them
-    weight: float = 1.0  # multiplies them in a fusion
-
-    @property
-    def slice_seconds(self) -> float:
-        return self.extractor.front_end.slice_seconds
-
-    @property
-    def row_width(self) -> int:
-        """The values in a row that the classifier takes: a slice among its neighbours."""
-        return (2 * self.classifier.context + 1) * self.n_features
+    scores: Tensor  # (windows, channels, slices, classes)
+    sounds: list[Sound]
+    remoteness: Tensor  # (windows,) over 1 where the sound is of no class. Zeros if that was not asked
 
 
 class Model(nn.Module):
@@ -62,27 +44,60 @@ class Model(nn.Module):
         self.members, self.task, self.classes = list(members), task, list(members[0].classes)
         self.weights = [member.weight for member in members]
         self.classifiers = nn.ModuleList(member.classifier for member in members)
-        self.sample_rate = max(member.extractor.front_end.sample_rate for member in members)
+        self.sample_rate = max(member.extractor.sample_rate for member in members)
         self.slice_seconds = min(member.slice_seconds for member in members)
+        self.silence_db = min(member.silence_db for member in members)
+        self.answers_unknown = any(member.distances for member in members)
+        # The member that says where the sound lies: one that cleans it, if any does.
+        self.lead = max(range(len(members)), key=lambda number: bool(members[number].extractor.cleaning))
         self.eval()
 
     def forward(self, waveforms: Tensor, sample_rate: float | None = None) -> Tensor:
         """(batch, samples) or (batch, channels, samples) -> (batch, slices, classes). Each waveform is one window."""
         batch = AudioBatch(waveforms[:, None] if waveforms.ndim == 2 else waveforms, sample_rate or self.sample_rate)
-        return self.score_batches([batch])[0].mean(1)
+        return self.score_batches([batch])[0].scores.mean(1)
 
     def probabilities(self, waveforms: Tensor, sample_rate: float | None = None) -> Tensor:
         """(batch, classes)."""
         return self.task.activation(self(waveforms, sample_rate).mean(1)).exp()
 
-    def score_batches(self, batches: Sequence[AudioBatch]) -> list[Tensor]:
-        """`forward` for batches of any lengths and rates, as the window loop gives them. Channels stay apart."""
-        return [self._fuse(scores) for scores in map_members(self.score_rows, self.members, batches)]
+    def score_batches(self, batches: Sequence[AudioBatch], closed: bool = True) -> list[Scored]:
+        """`forward` for batches of any lengths and rates, as the window loop gives them."""
+        asks, count, results = self.answers_unknown and not closed, len(self.classes), []
+        for outputs in map_members(self._scores_and_features if asks else self.score_rows, self.members, batches):
+            scores = self._fuse([filled(each.sums[..., :count], each.amounts) for each in outputs])
+            remoteness = scores.new_zeros(len(scores))
+            if asks:
+                sums = ((each.sums[..., count:].sum(2).mean(1), each.amounts.sum(1, keepdim=True)) for each in outputs)
+                remoteness = self.remoteness([total / amount for total, amount in sums])
+            results.append(Scored(scores, outputs[self.lead].sounds, remoteness))
+        return results
 
     def score_rows(self, member: Member, rows: Tensor) -> Tensor:
         """(rows, classes) of one member: its log-probabilities over its temperature."""
-        scores = self.task.activation(member.classifier(rows)) / member.temperature
-        return scores if member.classes == self.classes else scores[:, list(map(member.classes.index, self.classes))]
+        return self._calibrated(member, member.classifier(rows))
+
+    def remoteness(self, features: Sequence[Tensor]) -> Tensor:
+        """Each member's (windows, size) mean features -> (windows,) the nearest class's distance over its limit."""
+        distances, total = [], 0.0
+        for member, own in zip(self.members, features, strict=True):
+            if member.distances:
+                distances.append(self._in_order(member, member.distances(own.cpu())) * member.weight / member.farthest)
+                total += member.weight
+        return torch.stack(distances).sum(0).amin(1) / total
+
+    def _scores_and_features(self, member: Member, rows: Tensor) -> Tensor:
+        scores, features = member.classifier.scores_and_features(rows)
+        return torch.cat([self._calibrated(member, scores), features], dim=1)
+
+    def _calibrated(self, member: Member, scores: Tensor) -> Tensor:
+        scores = self.task.activation(scores)
+        if member.floor:
+            scores = self.task.activation((scores.exp() + member.floor).log())
+        return self._in_order(member, scores / member.temperature)
+
+    def _in_order(self, member: Member, values: Tensor) -> Tensor:
+        return values if member.classes == self.classes else values[:, list(map(member.classes.index, self.classes))]
 
     def _fuse(self, scores: Sequence[Tensor]) -> Tensor:
         if len(scores) == 1:
@@ -112,24 +127,6 @@ def fuse_models(models: Sequence[Model]) -> Model:
         for member in model.members
     ]
     return Model(members, models[0].task)
-
-
-def map_members(
-    function: Callable[[Member, Tensor], Tensor], members: Sequence[Member], batches: Sequence[AudioBatch]
-) -> list[tuple[Tensor, ...]]:
-    """For each batch, each member's `function(member, rows)` as (windows, channels, slices, size)."""
-    outputs, extracted = [], {}
-    for member in members:
-        if member.extractor not in extracted:
-            features = [member.extractor(batch) for batch in batches]
-            layout = [(0.0, 0.0, each.shape[:2].numel(), each.shape[2]) for each in features]
-            slices = Slices(torch.cat([each.flatten(0, 2) for each in features]), [layout])
-            extracted[member.extractor] = slices, [each.shape[:3] for each in features]
-        slices, shapes = extracted[member.extractor]
-        rows = slices.map(partial(function, member), member.classifier.context)
-        parts = rows.split([shape.numel() for shape in shapes])
-        outputs.append([part.unflatten(0, shape) for part, shape in zip(parts, shapes, strict=True)])
-    return list(zip(*outputs, strict=True))
 
 
 def _check_alike(first: Member, other: Member) -> None:

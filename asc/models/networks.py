@@ -62,9 +62,10 @@ class MergedNetwork(NMFEncoder):
         slice_branch: list[int],
         hidden: list[int],
         dropout: float,
+        shrinkage: float = 0.0,
     ) -> None:
         sizes = {"activation_branch": activation_branch, "slice_branch": slice_branch, "hidden": hidden}
-        super().__init__(n_features, coding, n_classes=n_classes, dropout=dropout, **sizes)
+        super().__init__(n_features, coding, shrinkage, n_classes=n_classes, dropout=dropout, **sizes)
         self.nmf.requires_grad_(False)
         self.slice_normaliser = RunningNormaliser(n_features)
         self.activation_branch = hidden_layers(coding["n_components"], activation_branch, dropout)

@@ -16,11 +16,11 @@ GRADIENT_STEPS = 32
 class NMFEncoder(Classifier):
     """A classifier that divides each band by its deviation, without centring, and encodes it on a dictionary."""
 
-    def __init__(self, n_features: int, coding: dict[str, Any], **arguments: Any) -> None:
-        super().__init__(n_features=n_features, coding=coding, **arguments)
+    def __init__(self, n_features: int, coding: dict[str, Any], shrinkage: float, **arguments: Any) -> None:
+        super().__init__(n_features=n_features, coding=coding, shrinkage=shrinkage, **arguments)
         self.scaler = RunningNormaliser(n_features, centre=False)
         self.nmf = NMFLayer(n_features, **coding)
-        self.normaliser = RunningNormaliser(coding["n_components"], epsilon=ACTIVATION_EPSILON)
+        self.normaliser = RunningNormaliser(coding["n_components"], epsilon=ACTIVATION_EPSILON, shrinkage=shrinkage)
 
     def classify(self, rows: Tensor, activations: Tensor) -> Tensor:
         raise NotImplementedError
@@ -56,8 +56,8 @@ class NMFClassifier(NMFEncoder):
     kind = "nmf"
     explains_exactly = True
 
-    def __init__(self, n_features: int, n_classes: int, coding: dict[str, Any]) -> None:
-        super().__init__(n_features, coding, n_classes=n_classes)
+    def __init__(self, n_features: int, n_classes: int, coding: dict[str, Any], shrinkage: float = 0.0) -> None:
+        super().__init__(n_features, coding, shrinkage, n_classes=n_classes)
         self.output = nn.Linear(coding["n_components"], n_classes)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)

@@ -11,12 +11,15 @@ from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.files import atomic
 from asc.models.classifier import Classifier
-from asc.models.model import Member, Model
+from asc.models.member import Member
+from asc.models.model import Model
+from asc.nn.centroids import ClassDistances
 from asc.plugins import find_kind
 from asc.tasks import CLASSIFY, TASKS
 
-FORMAT = 2
+FORMAT = 3
 PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature", "weight")
+SINCE_FORMAT_3 = ("floor", "silence_db", "farthest")
 BUILT_IN = {
     "nmf": "asc.models.nmf:NMFClassifier",
     "network": "asc.models.networks:Network",
@@ -45,6 +48,10 @@ def load_model(path: Path) -> Model:
     try:
         if stored["format"] == 1:  # its temperatures hold the weights too
             stored |= {"task": CLASSIFY.name, "members": [member | {"weight": 1.0} for member in stored["members"]]}
+        if stored["format"] < 3:  # it has the papers' handling of level, silence and band
+            for member in stored["members"]:
+                member["front_end"]["cleaning"] = member["distances"] = None
+                member |= {key: getattr(Member, key) for key in SINCE_FORMAT_3}
         return Model(list(map(_restored, stored["members"])), TASKS[stored["task"]])
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
@@ -58,8 +65,9 @@ def _stored(member: Member) -> dict[str, Any]:
         "weights": {name: value.cpu() for name, value in member.classifier.state_dict().items()},
         "front_end": member.extractor.describe(),
         "constants": {} if member.extractor.frame_seconds else member.extractor.front_end.constants,
+        "distances": member.distances and dict(member.distances.state_dict()),
         "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
-        **{key: getattr(member, key) for key in PRIMITIVES},
+        **{key: getattr(member, key) for key in PRIMITIVES + SINCE_FORMAT_3},
     }
 
 
@@ -71,8 +79,9 @@ def _restored(stored: dict[str, Any]) -> Member:
     return Member(
         classifier=classifier,
         extractor=extractor,
+        distances=stored["distances"] and ClassDistances(stored["distances"]),
         trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
-        **{key: stored[key] for key in PRIMITIVES},
+        **{key: stored[key] for key in PRIMITIVES + SINCE_FORMAT_3},
     )
 
 

@@ -17,6 +17,7 @@ class RunningNormaliser(nn.Module):
     Args:
         momentum: In training mode each call first moves the statistics by this share toward the batch's.
         centre: Whether the mean is subtracted.
+        shrinkage: This share of the mean variance is added to each, so that a rare feature is not blown up.
 
     Example:
         normaliser = RunningNormaliser(291)
@@ -27,15 +28,23 @@ class RunningNormaliser(nn.Module):
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, n_features: int, momentum: float = 0.0, centre: bool = True, epsilon: float = 1e-12) -> None:
+    def __init__(
+        self,
+        n_features: int,
+        momentum: float = 0.0,
+        centre: bool = True,
+        epsilon: float = 1e-12,
+        shrinkage: float = 0.0,
+    ) -> None:
         super().__init__()
-        self.momentum, self.centre, self.epsilon = momentum, centre, epsilon
+        self.momentum, self.centre, self.epsilon, self.shrinkage = momentum, centre, epsilon, shrinkage
         self.register_buffer("mean", torch.zeros(n_features))
         self.register_buffer("variance", torch.ones(n_features))
 
     @property
     def scale(self) -> Tensor:
-        return torch.where(self.variance > 0, (self.variance + self.epsilon).rsqrt(), 1)
+        variance = self.variance + self.shrinkage * self.variance.mean() if self.shrinkage else self.variance
+        return torch.where(variance > 0, (variance + self.epsilon).rsqrt(), 1)
 
     @torch.no_grad()
     def reset(self, rows: Tensor, weights: Tensor | None = None) -> None:
@@ -43,6 +52,12 @@ class RunningNormaliser(nn.Module):
         mean, variance = _moments(rows, weights)
         self.mean.copy_(mean)
         self.variance.copy_(variance)
+
+    @torch.no_grad()
+    def mute_steady(self, spread: float) -> None:
+        """Scale toward 0 the features whose deviation is under this share of their mean, instead of blowing them up."""
+        floor = (spread * self.mean.double()).square()
+        self.variance.copy_(((self.variance + floor).square() / self.variance.clamp(min=1e-30)).clamp(max=1e30))
 
     def forward(self, rows: Tensor) -> Tensor:
         if self.training and self.momentum:

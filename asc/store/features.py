@@ -9,9 +9,9 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from asc.data.recording import Recording
 from asc.errors import UserError, listing
 from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
-from asc.features.slices import Slices
+from asc.features.slices import Extent, Slices
 from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
 from asc.iterables import batched, index_by
 from asc.leases import leased
@@ -32,7 +32,7 @@ from asc.store import packs
 from asc.store.packs import Damaged, Origin, PackEntry
 from asc.store.sound_digests import SoundDigest, sample_file
 from asc.threads import parallel_map
-from asc.windows import Audio, AudioBatch, map_windows
+from asc.windows import Audio, AudioBatch, Sound, map_windows
 
 PACK_BYTES = 24_000_000  # of the recordings' files: about what a killed job loses in each thread
 LEAST_FILE_BYTES = 100_000  # a smaller file counts as this, which bounds the recordings in a pack
@@ -60,24 +60,40 @@ class FeatureStore:
     cache_dir: Path
     device: torch.device = CPU  # computes the slices, and gets them
 
-    def load(self, recordings: Sequence[Recording], aside: Sequence[Recording] = ()) -> tuple[Slices, list[Origin]]:
+    def load(
+        self, recordings: Sequence[Recording], aside: Sequence[Recording] = (), before: Sequence["Request"] = ()
+    ) -> tuple[Slices, list[Origin]]:
         """The slices, and what each recording's were made from. One error names every unusable file.
 
         Those `aside` are only stored. Rounding depends on a clip's batch, and training magnifies it, so jobs that
         use different parts of a dataset must form the same packs to get repeatable results.
+        The slices of other stores may stand `before` them in the matrix.
         """
-        version = digest(self.extractor.describe(), packs.source_digest(self._source_file))
-        root = self.cache_dir / "features" / f"{self.extractor.front_end.kind}-{version[:16]}"
-        keys, contents = list(_keys(recordings, root)), Contents(self.cache_dir)
-        with leased(root):
+        requests, contents = [*before, Request(self, recordings, aside)], Contents(self.cache_dir)
+        with ExitStack() as leases:
+            for request in requests:
+                leases.enter_context(leased(request.store.root))
             for _ in range(ATTEMPTS):
                 with suppress(Damaged):  # such packs are gone now, and the next round makes them again
-                    located = self._locate(keys, _keys(aside, root), contents)
+                    located: list[Located] = []
+                    for store, wanted, others in reversed(requests):  # this store's error names the most files
+                        located[:0] = store._locate(
+                            list(_keys(wanted, store.root)), _keys(others, store.root), contents
+                        )
                     entries = [entry for _, entry in located]
-                    _check_bands(recordings, entries)
-                    slices = Slices(self._join(located).to(self.device), [entry.layout for entry in entries])
-                    return slices, [entry.origin for entry in entries]
-        raise UserError(f"What is written to {root} does not read back. Check that disk, or set cache_dir= to another.")
+                    own = entries[len(entries) - len(recordings) :]
+                    _check_bands(recordings, own)
+                    _repeat_notes(own)
+                    layouts = [[Extent._make([*of, Sound(*sound)]) for *of, sound in each.layout] for each in entries]
+                    return Slices(self._join(located).to(self.device), layouts), [entry.origin for entry in own]
+        raise UserError(
+            f"What is written to {self.root} does not read back. Check that disk, or set cache_dir= to another."
+        )
+
+    @cached_property
+    def root(self) -> Path:
+        version = digest(self.extractor.describe(), packs.source_digest(self._source_file))
+        return self.cache_dir / "features" / f"{self.extractor.front_end.kind}-{version[:16]}"
 
     @property
     def _source_file(self) -> Path:
@@ -93,9 +109,6 @@ class FeatureStore:
             found = _find(keys, contents)
         if len(located := list(filter(None, found))) < len(keys):
             raise Damaged
-        # With a warm cache the reader does not run, but its warnings still hold.
-        for note in dict.fromkeys(note for _, entry in located for note in entry.origin.notes):
-            logging.getLogger("asc.audio").warning("%s", note)
         return located
 
     def _join(self, located: Sequence[Located]) -> torch.Tensor:
@@ -154,8 +167,9 @@ class FeatureStore:
             packs.write_index(stream, self._source_file, entries)
         return faults
 
-    def _extract(self, batches: Sequence[AudioBatch]) -> list[np.ndarray]:
-        return [self.extractor(batch, self.device).float().numpy(force=True) for batch in batches]
+    def _extract(self, batches: Sequence[AudioBatch]) -> Iterator[list[tuple[np.ndarray, Sound]]]:
+        for batch in batches:
+            yield [(values.float().numpy(force=True), sound) for values, sound in self.extractor(batch, self.device)]
 
     def _read(self, key: Key, origins: dict[Key, Origin]) -> Iterator[Audio]:
         """A recording's windows. After the last, its origin is in `origins`."""
@@ -168,6 +182,18 @@ class FeatureStore:
             yield audio
         sounds, notes = sample_file(file, self.extractor) if onset or offset is not None else ([], [])
         origins[key] = Origin(file, onset, offset, content, sound.digests() + sounds, stream.notes + notes)
+
+
+class Request(NamedTuple):
+    store: FeatureStore
+    recordings: Sequence[Recording]
+    aside: Sequence[Recording]
+
+
+def _repeat_notes(entries: Sequence[PackEntry]) -> None:
+    """With a warm cache the reader does not run, but its warnings still hold."""
+    for note in dict.fromkeys(note for entry in entries for note in entry.origin.notes):
+        logging.getLogger("asc.audio").warning("%s", note)
 
 
 def _keys(recordings: Sequence[Recording], root: Path) -> Iterator[Key]:

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import xxhash
@@ -13,9 +13,6 @@ import xxhash
 from asc.code_version import PACKAGE, code_digest
 from asc.files import Identity
 from asc.windows import Window
-
-if TYPE_CHECKING:  # `asc cache` reads packs without torch
-    from asc.features.slices import Layout
 
 FOOTER = struct.Struct("<QQ")  # the index's length and its checksum
 
@@ -40,7 +37,7 @@ class PackEntry(NamedTuple):
     start: int  # among the pack's values
     stop: int
     n_features: int
-    layout: "Layout"
+    layout: list[Any]  # for each window, the fields of its Extent
 
 
 @cache
@@ -49,12 +46,12 @@ def source_digest(front_end: Path) -> str:
     return code_digest(("audio", "spectrograms", "windows", "features", "store"), [front_end])
 
 
-def write_windows(stream: BinaryIO, windows: Iterable[Window]) -> tuple[int, int, int, "Layout"]:
+def write_windows(stream: BinaryIO, windows: Iterable[Window]) -> tuple[int, int, int, list[Any]]:
     """Append a recording's slices. Returns all of its entry but the origin."""
     start, layout = stream.tell() // 4, []
-    for onset, seconds, values in windows:
+    for onset, seconds, values, sound in windows:
         stream.write(values.tobytes())
-        layout.append((onset, seconds, values.shape[0], values.shape[1]))
+        layout.append((onset, seconds, values.shape[0], values.shape[1], sound))
     return start, stream.tell() // 4, values.shape[2], layout
 
 

@@ -11,7 +11,7 @@ from asc.data.recording import Recording
 from asc.features.spectral import count_slices
 from asc.scores import log_softmax
 from asc.tasks.task import Decision
-from asc.windows import Window
+from asc.windows import Sound, Window, audible
 
 if TYPE_CHECKING:
     from torchmetrics import Metric
@@ -39,8 +39,9 @@ class Classification:
     def activation(self, scores: Tensor) -> Tensor:
         return scores.log_softmax(-1, dtype=torch.promote_types(scores.dtype, torch.float32))
 
-    def losses(self, log_probabilities: Tensor, targets: Tensor) -> Tensor:
-        return torch.nn.functional.nll_loss(log_probabilities, targets, reduction="none")
+    def losses(self, log_probabilities: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+        losses = torch.nn.functional.nll_loss(log_probabilities, targets, reduction="none")
+        return losses.lerp(-log_probabilities.mean(1), smoothing) if smoothing else losses
 
     def accuracy(self, log_probabilities: Tensor, targets: Tensor) -> Tensor:
         return (log_probabilities.argmax(1) == targets).float().mean()
@@ -50,11 +51,14 @@ class Classification:
     ) -> list[Decision]:
         if block_seconds is not None:
             return _decide_blocks(windows, slice_seconds, block_seconds, vote)
-        total, count, seconds = np.zeros(1), 0, 0.0
-        for _, length, scores in windows:
-            total = total + scores.sum((0, 1), dtype=np.float64)
-            count, seconds = count + scores.shape[0] * scores.shape[1], seconds + length
-        return [Decision(0.0, seconds, int(total.argmax()), log_softmax(total / count))]
+        means, weights, sounds, seconds = [], [], [], 0.0
+        for window in windows:
+            means.append(window.values.mean((0, 1), dtype=np.float64))
+            weights.append(window.count_sounding(slice_seconds))
+            sounds.append(Sound(window.sound.peak, window.sound.level))
+            seconds += window.seconds
+        mean = means[0] if len(means) == 1 else np.average(means, 0, np.multiply(weights, audible(sounds)))
+        return [Decision(0.0, seconds, int(mean.argmax()), log_softmax(mean))]
 
     def metrics(self, n_classes: int, **options: Any) -> dict[str, "Metric"]:
         from torchmetrics.classification import MulticlassAccuracy  # slow to import

@@ -36,8 +36,8 @@ class Task(Protocol):
     def activation(self, scores: Tensor) -> Tensor:
         """A classifier's (..., classes) scores -> log-probabilities."""
 
-    def losses(self, log_probabilities: Tensor, targets: Tensor) -> Tensor:
-        """(rows,) the loss of each."""
+    def losses(self, log_probabilities: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+        """(rows,) the loss of each. `smoothing` is the share of a target that is spread over all classes."""
 
     def accuracy(self, log_probabilities: Tensor, targets: Tensor) -> Tensor:
         """Of a training batch. It runs in every step, so it must be cheap."""

@@ -13,7 +13,7 @@ from asc.evaluation.plots import dictionary_figure
 from asc.evaluation.predictions import Predictions
 from asc.evaluation.runs.naming import flatten, front_end_name, root_name, system_settings
 from asc.files import digest
-from asc.models.model import Member
+from asc.models.member import Member
 from asc.tracking.connection import deliver, tracked
 from asc.tracking.settings import Tracking
 

@@ -1,7 +1,7 @@
 """Recipes for the bottleneck paper's networks: as a classifier, and as feature extractors for an SVM."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 from torch import Tensor, nn
 
@@ -18,6 +18,7 @@ from asc.training.svm import SVMRecipe
 from asc.training.trainer.settings import TrainerSettings
 
 SCALING_ROWS = 8192
+FEW_FRAMES, STEPS_ON_FEW_FRAMES = 200, 100  # the frames are of each class
 AUGMENTATION_KEYS = "level_db equaliser_db shift_bands"
 
 
@@ -75,6 +76,15 @@ class FrameNetworkRecipe(Recipe):
         if self.paper:
             yield f"centring {AUGMENTATION_KEYS}", "model.paper=true has no centring or augmentation"
 
+    def suited_to(self, data: SliceDataModule, job: Job) -> Self:
+        """On a few frames a network soon learns their noise, above all once centring has taken their spectrum."""
+        if not data.extractor.cleaning or data.epoch_size >= FEW_FRAMES * len(data.classes):
+            return self
+        steps = self.optimiser.least_steps
+        steps = steps if "optimiser.least_steps" in job.given else min(steps, STEPS_ON_FEW_FRAMES)
+        centring = self.centring if "model.centring" in job.given else 0.0
+        return replace(self, centring=centring, optimiser=replace(self.optimiser, least_steps=steps))
+
     def network_arguments(
         self, data: SliceDataModule, sizes: list[int], bottleneck: int | None = None
     ) -> dict[str, Any]:
@@ -117,9 +127,10 @@ class FrameNetworkRecipe(Recipe):
 @dataclass(frozen=True, kw_only=True)
 class MLPRecipe(FrameNetworkRecipe):
     def fit(self, data: SliceDataModule, job: Job) -> FrameMLP:
-        arguments = self.network_arguments(data, [*self.hidden, len(data.classes)])
+        recipe = self.suited_to(data, job)
+        arguments = recipe.network_arguments(data, [*self.hidden, len(data.classes)])
         model = FrameMLP(arguments)
-        model.network = self.fit_network(FrameModule, arguments, data, job).network
+        model.network = recipe.fit_network(FrameModule, arguments, data, job).network
         return model
 
 
@@ -135,8 +146,9 @@ class BottleneckRecipe(FrameNetworkRecipe, SVMRecipe):
         supervised = self.target == "classes"
         n_outputs = len(data.classes) if supervised else (2 * self.context + 1) * _network_features(data)
         sizes = [*self.hidden, self.bottleneck, *self.after, n_outputs]
-        arguments = self.network_arguments(data, sizes, bottleneck=len(self.hidden))
-        module = self.fit_network(FrameModule if supervised else AutoencoderModule, arguments, data, job)
+        recipe = self.suited_to(data, job)
+        arguments = recipe.network_arguments(data, sizes, bottleneck=len(self.hidden))
+        module = recipe.fit_network(FrameModule if supervised else AutoencoderModule, arguments, data, job)
 
         def inputs_at(positions: Tensor) -> Tensor:
             return svm_features(module.network, data.train.rows(positions, self.context))

@@ -16,8 +16,12 @@ from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
 from asc.features.slices import CHUNK_ROWS, Slices
 from asc.files import digest
+from asc.nn.normaliser import RunningNormaliser
 from asc.store.features import FeatureStore
 from asc.tasks import CLASSIFY, Task
+from asc.training.narrowband import narrow_copies
+
+STEADY = 0.03  # a feature whose deviation is under this share of its mean says nothing
 
 
 class Batch(NamedTuple):
@@ -39,6 +43,7 @@ class SliceDataModule(LightningDataModule):
         device: Where the slices, labels and weights stay. On the CPU, large slices are memory-mapped.
         task: Gives the labels and the weights.
         decision_seconds: Score blocks of this length, instead of whole recordings.
+        narrowband: Also train on copies with a narrower band. The extractor must clean its audio.
 
     Example:
         data = SliceDataModule(dataset.split(1), dataset.classes, Extractor(CQT()), Path("cache"))
@@ -51,6 +56,7 @@ class SliceDataModule(LightningDataModule):
     labels: Tensor  # (training slices,) the task's targets
     weights: Tensor  # (training slices,) with a mean of 1
     contents: list[str]  # the digests of the training files, then of the test files
+    n_copied: int = 0  # the first training slices are narrowband copies of the others
     validation_digest: str
     trained_on: frozenset[str]  # the digests of the training files' bytes and of their samples
 
@@ -63,6 +69,7 @@ class SliceDataModule(LightningDataModule):
         device: torch.device = CPU,
         task: Task = CLASSIFY,
         decision_seconds: float | None = None,
+        narrowband: bool = False,
     ) -> None:
         super().__init__()
         if len(trained := {recording.label for recording in split.train}) < 2:
@@ -72,7 +79,7 @@ class SliceDataModule(LightningDataModule):
             )
         self.split, self.classes, self.extractor, self.cache_dir = split, classes, extractor, cache_dir
         self.device, self.task, self.batch_size, self.context = device, task, 256, 0
-        self.decision_seconds = decision_seconds
+        self.decision_seconds, self.narrowband = decision_seconds, narrowband
 
     def setup(self, stage: str = "fit") -> None:
         if hasattr(self, "train"):
@@ -80,7 +87,8 @@ class SliceDataModule(LightningDataModule):
         recordings, n_train = [*self.split.train, *self.split.test], len(self.split.train)
         held_out = self.split.held_out
         store = FeatureStore(self.extractor, self.cache_dir, self.device)
-        slices, origins = store.load([*recordings, *held_out], self.split.aside)
+        copies = list(narrow_copies(store, self.split)) if self.narrowband else []
+        slices, origins = store.load([*recordings, *held_out], self.split.aside, [request for request, _ in copies])
         self.contents = [origin.content for origin in origins[: len(recordings)]]
         validated = origins[len(recordings) :] if held_out else origins[n_train:]
         self.validation_digest = digest(
@@ -91,16 +99,30 @@ class SliceDataModule(LightningDataModule):
         )
         seen = origins[:n_train] + origins[len(recordings) :]  # callbacks choose the model by the held-out ones
         self.trained_on = frozenset(each for origin in seen for each in (origin.content, *origin.sounds))
-        self.train, self.test = slices.between(0, n_train), slices.between(n_train, len(recordings))
-        self.validation = slices.between(len(recordings), len(origins)) if held_out else self.test
-        targets, counts = self.task.targets(self.split.train, self.classes), self.train.counts
+        trained = [*(each for request, _ in copies for each in request.recordings), *self.split.train]
+        shares = [share for request, share in copies for _ in request.recordings] + [1.0] * n_train
+        tested = len(trained) + len(self.split.test)
+        self.train, self.test = slices.between(0, len(trained)), slices.between(len(trained), tested)
+        self.validation = slices.between(tested, len(slices.layouts)) if held_out else self.test
+        self.n_copied = int(self.train.counts[: len(trained) - n_train].sum())
+        self._weigh(self.task.targets(trained, self.classes), torch.tensor(shares))
+
+    def _weigh(self, targets: Tensor, shares: Tensor) -> None:
+        counts, audible = self.train.counts, self.train.audible
+        heard = audible.cumsum(0)[counts.cumsum(0) - 1].diff(prepend=counts.new_zeros(1))
+        weights = (self.task.weights(targets, heard) * shares).repeat_interleave(counts) * audible
         self.labels = targets.repeat_interleave(counts, dim=0).to(self.device)
-        self.weights = self.task.weights(targets, counts).repeat_interleave(counts).to(self.device)
+        self.weights = (weights if audible.all() and (shares == 1).all() else weights / weights.mean()).to(self.device)
+
+    @property
+    def epoch_size(self) -> int:
+        """Narrowband copies take a share of each epoch, and do not lengthen it."""
+        return len(self.train) - self.n_copied
 
     @property
     def has_stereo(self) -> bool:
         """Whether any recording gave two examples."""
-        return any(layout[0][2] > 1 for side in (self.train, self.test) for layout in side.layouts)
+        return any(layout[0].channels > 1 for side in (self.train, self.test) for layout in side.layouts)
 
     @property
     def n_features(self) -> int:
@@ -114,6 +136,13 @@ class SliceDataModule(LightningDataModule):
             for recording, content in zip([*self.split.train, *self.split.test], self.contents, strict=True)
         ]
         return digest(facts[: len(self.split.train)]), digest(facts[len(self.split.train) :])
+
+    def fit_scaler(self, scaler: RunningNormaliser, shrinkage: float = 0.0) -> None:
+        """To the training slices. In cleaned audio an empty band holds the same faint noise in every clip."""
+        scaler.reset(self.train.values, self.weights)
+        if self.extractor.cleaning:
+            scaler.variance += shrinkage * scaler.variance.mean()
+            scaler.mute_steady(STEADY)
 
     def new_matrix(self, n_columns: int) -> Tensor:
         """Zeros, with a row for each training slice. Like the slices, it may be larger than memory."""
@@ -153,11 +182,11 @@ class Batches:
         self.data = data
 
     def __len__(self) -> int:
-        return -(-len(self.data.train) // self.data.batch_size)
+        return -(-self.data.epoch_size // self.data.batch_size)
 
     def __iter__(self) -> Iterator[Batch]:
         data, (rank, n_ranks) = self.data, self.data.rank_and_size
-        order = data.draw(len(data.train))
+        order = data.draw(data.epoch_size)
         if n_ranks > 1:
             if len(order) // len(self) < n_ranks:
                 raise UserError(f"A batch has fewer rows than the {n_ranks} ranks that share it. Use fewer devices.")

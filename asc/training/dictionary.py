@@ -39,6 +39,10 @@ class DictionaryRecipe(Recipe):
     def coding(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("n_components", "divergence", "solver", "l1", "l2", "steps")}
 
+    def shrinkage(self, data: SliceDataModule) -> float:
+        """With few slices for each atom, the variance of its activation is mostly chance. The papers ignore that."""
+        return min(1.0, self.n_components / data.epoch_size) if data.extractor.cleaning else 0.0
+
     def fit_dictionary(self, model: NMFEncoder, data: SliceDataModule, job: Job) -> None:
         """Fit the model's band scaler, then its dictionary on a weighted sample of the slices."""
         if data.train.values.min() < 0:
@@ -46,7 +50,7 @@ class DictionaryRecipe(Recipe):
                 f"NMF needs nonnegative features, and these '{data.extractor.front_end.kind}' ones are signed. "
                 "Use features=cqt or features=mel, with features.compression=sqrt."
             )
-        model.scaler.reset(data.train.values, data.weights)
+        data.fit_scaler(model.scaler, self.shrinkage(data) ** 2)  # only where slices are very few
         problem = (self.n_components, self.divergence, self.l1, self.l2)
 
         def compute() -> dict[str, Tensor]:

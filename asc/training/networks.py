@@ -33,7 +33,7 @@ class NetworkRecipe(Recipe):
         kind = VotingNetwork if self.vote else Network
         with job.stage("network"):
             model = kind(data.n_features, len(data.classes), self.hidden, self.dropout, self.context).to(job.device)
-            model.scaler.reset(data.train.values, data.weights)
+            data.fit_scaler(model.scaler)
             Supervised(model, self.optimiser).fit("network", data, job, self.context)
         return model
 
@@ -52,14 +52,17 @@ class MergedRecipe(DictionaryRecipe):
 
     def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
         sizes = self.activation_branch, self.slice_branch, self.hidden
-        model = MergedNetwork(data.n_features, len(data.classes), self.coding, *sizes, self.dropout).to(job.device)
+        model = MergedNetwork(
+            data.n_features, len(data.classes), self.coding, *sizes, self.dropout, self.shrinkage(data)
+        )
+        model.to(job.device)
         self.fit_dictionary(model, data, job)
         with job.stage("coding"), torch.no_grad():
             activations = data.new_matrix(self.n_components)
             for rows, own in zip(data.train.values.split(CHUNK_ROWS), activations.split(CHUNK_ROWS), strict=True):
                 own.copy_(model.embed(rows))
             model.normaliser.reset(activations, data.weights)
-            model.slice_normaliser.reset(data.train.values, data.weights)
+            data.fit_scaler(model.slice_normaliser)
         with job.stage("network"):
             if self.joint:
                 JointNMFModule(model, self.optimiser).fit("network", data, job)

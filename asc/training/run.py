@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +84,9 @@ class Run:
         requested = time.time()  # not when it ends: the data may change while it trains
         locks = self.output_dir / ".locks"
         locks.mkdir(parents=True, exist_ok=True)
+        settings = self.settings.fitted_to(self.split, self.job)
         with self.job.stage("features"):
-            data = self.settings.load_data(self.split, self.dataset.classes, self.job)
+            data = settings.load_data(self.split, self.dataset.classes, self.job)
         facts = self._facts(data[0])
         folder = self.output_dir / self._name(facts)
         with FileLock(locks / folder.name), draft_folder(folder / ".draft") as draft:
@@ -96,7 +97,7 @@ class Run:
                     write_json(draft / "run.json", {**stored, "requested": requested})
                     move_files(["run.json"], draft, folder)
                     return folder, False
-            self._fill(folder, draft, data, {**facts, "requested": requested})
+            replace(self, settings=settings)._fill(folder, draft, data, {**facts, "requested": requested})
         return folder, True
 
     def _facts(self, data: SliceDataModule) -> dict[str, Any]:
@@ -144,7 +145,7 @@ class Run:
                 job.loggers.append(WandbLogger(experiment=tracked))
             model = self.settings.fit(data, job)
             if self.calibrate:
-                model = calibrated(model, self.settings, self.split, job)
+                model = calibrated(model, self.settings, data, job, with_unknown=self.fold == "all")
             save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
                 metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None

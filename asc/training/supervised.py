@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor, nn
 
+from asc.data.recording import FEW_A_CLASS
 from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
 from asc.training.datamodule import Batch, SliceDataModule, ValidationBatch
@@ -52,10 +53,11 @@ class Optimiser(Settings):
         return epochs if self.most_steps is None else min(epochs, max(1, round(self.most_steps / batches)))
 
 
-def step_scores(task: Task, scores: Tensor, labels: Tensor) -> dict[str, Tensor]:
+def step_scores(task: Task, scores: Tensor, labels: Tensor, smoothing: float = 0.0) -> dict[str, Tensor]:
     """What a `training_step` returns for a classifier's scores."""
     log_probabilities = task.activation(scores)
-    return {"loss": task.losses(log_probabilities, labels).mean(), "accuracy": task.accuracy(log_probabilities, labels)}
+    loss = task.losses(log_probabilities, labels, smoothing).mean()
+    return {"loss": loss, "accuracy": task.accuracy(log_probabilities, labels)}
 
 
 class Supervised(ValidatedModule):
@@ -71,6 +73,7 @@ class Supervised(ValidatedModule):
     """
 
     task: Task = CLASSIFY
+    smoothing = 0.0  # of the labels
 
     def __init__(self, network: nn.Module, optimiser: Optimiser) -> None:
         super().__init__()
@@ -79,6 +82,9 @@ class Supervised(ValidatedModule):
 
     def fit(self, name: str, data: SliceDataModule, job: Job, context: int = 0) -> None:
         settings, self.task = self.optimiser, data.task
+        # Laplace's rule: a few recordings, however well they are fitted, do not justify certainty.
+        is_scarce = data.extractor.cleaning and data.split.per_class < FEW_A_CLASS
+        self.smoothing = 1 / (data.split.per_class + 2) if is_scarce else 0.0
         self.in_bfloat16 = HAS_BFLOAT16 and settings.name == "adamw" and job.trainer.precision is None
         batched = data.batched(settings.batch_size, context)
         batches = len(batched.train_dataloader())
@@ -87,8 +93,8 @@ class Supervised(ValidatedModule):
             job.cannot_obey("optimiser.epochs", f"the bounds on the steps, also given, make it {epochs}")
         if settings.most_steps is not None and epochs * batches > settings.most_steps:
             job.cannot_obey("optimiser.most_steps", "epochs are whole. For an exact number, give trainer.max_steps")
-        if settings.batch_size > len(data.train):
-            job.cannot_obey("optimiser.batch_size", f"there are only {len(data.train)} training slices")
+        if settings.batch_size > data.epoch_size:
+            job.cannot_obey("optimiser.batch_size", f"there are only {data.epoch_size} training slices")
         job.fit(name, self, batched, epochs)
 
     def inputs(self, batch: Batch) -> list[Tensor]:
@@ -100,12 +106,12 @@ class Supervised(ValidatedModule):
     def scores(self, batch: Batch) -> dict[str, Tensor]:
         inputs, labels, mixup = self.inputs(batch), batch.labels, float(self.optimiser.mixup)
         if not mixup:
-            return step_scores(self.task, self.classify(*inputs), labels)
+            return step_scores(self.task, self.classify(*inputs), labels, self.smoothing)
         share = torch.distributions.Beta(mixup, mixup).sample((len(labels),)).to(inputs[0])
         share = share.minimum(1 - share)
         blends = [each.lerp(each.roll(1, 0), share.view(-1, *[1] * (each.ndim - 1))) for each in inputs]
         scores = self.task.activation(self.classify(*blends))
-        own, other = (self.task.losses(scores, each) for each in (labels, labels.roll(1, 0)))
+        own, other = (self.task.losses(scores, each, self.smoothing) for each in (labels, labels.roll(1, 0)))
         return {"loss": own.lerp(other, share).mean(), "accuracy": self.task.accuracy(scores, labels)}
 
     def training_step(self, batch: Batch) -> dict[str, Tensor]:

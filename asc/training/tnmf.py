@@ -40,7 +40,9 @@ class NMFRecipe(DictionaryRecipe):
             yield "steps", "the exact solver runs until it has converged"
 
     def fit(self, data: SliceDataModule, job: Job) -> NMFClassifier:
-        model = NMFClassifier(data.n_features, len(data.classes), self.coding).to(job.device)
+        model = NMFClassifier(data.n_features, len(data.classes), self.coding, self.shrinkage(data) * self.scaling).to(
+            job.device
+        )
         self.fit_dictionary(model, data, job)
         self.fit_labels(model, data, job)
         return model
@@ -70,8 +72,8 @@ class TNMFRecipe(NMFRecipe):
             yield "later_iterations", "there is only one epoch"
 
     def fit_labels(self, model: NMFClassifier, data: SliceDataModule, job: Job) -> None:
-        if self.batch_size > len(data.train):
-            job.cannot_obey("model.batch_size", f"there are only {len(data.train)} training slices")
+        if self.batch_size > data.epoch_size:
+            job.cannot_obey("model.batch_size", f"there are only {data.epoch_size} training slices")
         with job.stage("tnmf"):
             job.fit("tnmf", TNMFModule(model, self, data), data.batched(self.batch_size), self.epochs)
 

@@ -1,5 +1,6 @@
 # Table 2 of the bottleneck paper: supervised and unsupervised bottleneck features.
 common:
+  paper: true
   optimiser: frames_brief
 sweeps:
   - model: cl_bn

@@ -1,5 +1,6 @@
 # Table 3 of the bottleneck paper: the number of layers.
 common:
+  paper: true
   optimiser: frames_brief
 sweeps:
   - model: cl_bn

@@ -1,5 +1,6 @@
 # Table 4 of the bottleneck paper: the bottleneck's size.
 common:
+  paper: true
   optimiser: frames_brief
 sweeps:
   - model: cl_bn

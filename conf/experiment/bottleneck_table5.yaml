@@ -1,5 +1,6 @@
 # Table 5 of the bottleneck paper: bottleneck features alone, and joined with the conventional ones.
 common:
+  paper: true
   optimiser: frames_brief
 sweeps:
   - model: cl_bn

@@ -1,5 +1,6 @@
 # The NMF paper's submission: 4 seeds on each fold of two stereo systems, fused.
 common:
+  paper: true
   model.solver: exact
   model.nu: 10.0
   optimiser: sgd

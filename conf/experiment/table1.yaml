@@ -1,5 +1,6 @@
 # Table 1 of the NMF paper, at its settings.
 common:
+  paper: true
   model.solver: exact
   model.nu: 10.0
   optimiser: sgd

@@ -1,5 +1,6 @@
 # Table 1's rows in minutes: small dictionaries, one seed and the default optimisers.
 common:
+  paper: true
   model.solver: exact
   model.nu: 10.0
   model.n_components: 32,64

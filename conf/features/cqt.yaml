@@ -6,4 +6,4 @@ bins_per_octave: 24
 filter_scale: 2.0
 slice_seconds: 0.5
 compression: sqrt  # or fourth_root; or log, which NMF does not take
-normalise: true  # scale each clip to a peak of 1
+normalise: true  # bring each clip to one level

@@ -2,4 +2,4 @@
 _target_: asc.features.conventional.FBankConventional
 sample_rate: 16000
 slice_seconds: 0.032  # the frame's length; frames do not overlap
-normalise: false  # true scales each recording to a peak of 1 first
+normalise: auto  # bring each clip to one level; auto does, unless paper=true

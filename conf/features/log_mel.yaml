@@ -3,4 +3,4 @@ defaults: [mel, _self_]
 n_bands: 40
 slice_seconds: 0.02
 compression: log
-normalise: false
+normalise: auto  # bring each clip to one level; auto does, unless paper=true

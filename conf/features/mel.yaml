@@ -4,4 +4,4 @@ hop: 882  # frames are twice as long
 n_bands: 128
 slice_seconds: 0.5
 compression: sqrt  # or fourth_root; or log, which NMF does not take
-normalise: true  # scale each clip to a peak of 1
+normalise: true  # bring each clip to one level

@@ -73,8 +73,9 @@ def test_a_failed_job_leaves_the_others_finished(train, small):
 
 def test_a_damaged_stage_is_redone(train, small, tmp_path):
     first = train("model.n_components=4", *small)
-    (stage,) = (tmp_path / "cache/stages").glob("*.pt")
-    stage.write_bytes(stage.read_bytes()[:-100])
+    survey, dictionary = (tmp_path / "cache/stages").glob("*.pt")
+    for stage in (survey, dictionary):
+        stage.write_bytes(stage.read_bytes()[:-100])
     assert results(train("model.n_components=4", *small, output="again").runs) == results(first.runs)
 
 

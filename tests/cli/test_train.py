@@ -36,7 +36,7 @@ def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
     metrics = json.loads((run / "metrics.json").read_text())
     assert (result.status, result.err, list(recwarn)) == (0, "", [])
     assert (metrics["accuracy"], metrics["macro_accuracy"], metrics["n_test"]) == (1, 1, 3)
-    assert list(metrics["seconds"]) == ["features", "nmf", "tnmf", "scoring"]
+    assert list(metrics["seconds"]) == ["survey", "features", "nmf", "tnmf", "scoring"]
     assert yaml.safe_load((run / "config.yaml").read_text())["model"]["n_components"] == 16
     assert (run / "predictions.csv").read_text().startswith("id,label,predicted,high,low,middle\n")
     assert (run / "confusion.png").read_bytes().startswith(b"\x89PNG")

@@ -7,7 +7,8 @@ import torch
 
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
-from asc.models.model import Member, Model
+from asc.models.member import Member
+from asc.models.model import Model
 from asc.models.nmf import NMFClassifier
 from asc.models.saved import save_model
 from asc.windows import AudioBatch
@@ -28,7 +29,7 @@ def tone():
 def model(tone):
     """Built by hand: an atom for each of three tones, which votes for its own class."""
     extractor = Extractor(Mel(sample_rate=8000, hop=160, n_bands=24))
-    atoms = torch.stack([extractor(AudioBatch(tone(label, 2)[None, None], 8000))[0, 0, 1] for label in PITCHES])
+    atoms = torch.stack([extractor(AudioBatch(tone(label, 2)[None, None], 8000))[0][0][0, 1] for label in PITCHES])
     classifier = NMFClassifier(24, 3, {"n_components": 3})
     classifier.nmf.dictionary.data = torch.nn.functional.normalize(atoms)
     classifier.output.weight.data = 4 * torch.eye(3) / atoms.norm(dim=1) + 0.01

@@ -66,7 +66,7 @@ def test_predictions_equal_those_of_training(model, framed, write, monkeypatch, 
 
 def test_a_clip_is_the_mean_of_its_slices_over_the_temperature(model):
     samples = noise(3).T.astype(np.float32)
-    scores = model.classifier(model.extractor(AudioBatch(samples[None], 8000))[0, 0]).detach()
+    scores = model.classifier(model.extractor(AudioBatch(samples[None], 8000))[0][0][0]).detach()
     found = Predictor(Model([model])).predict(samples, 8000)
     np.testing.assert_allclose(found.log_probabilities, (scores.mean(0) / 1.3).log_softmax(0), atol=1e-5)
     assert found.probability == pytest.approx(max(found.probabilities.values()))
@@ -76,8 +76,8 @@ def test_a_fusion_aligns_classes_and_shares_slices(model, framed, monkeypatch):
     members, samples = [model, framed, replace(model, temperature=3.0)], noise(3)
     alone = [Predictor(Model([member])).predict(samples, 8000).probabilities for member in members]
     expected = np.exp([np.mean([np.log(each[name]) for each in alone]) for name in model.classes])
-    calls, transform = [], Extractor.__call__
-    monkeypatch.setattr(Extractor, "__call__", lambda *arguments: calls.append(1) or transform(*arguments))
+    calls, transform = [], Extractor.prepare
+    monkeypatch.setattr(Extractor, "prepare", lambda *arguments: calls.append(1) or transform(*arguments))
     found = Predictor(Model(members)).predict(samples, 8000)
     np.testing.assert_allclose(np.exp(found.log_probabilities), expected / expected.sum(), rtol=1e-5)
     assert len(calls) == 2
@@ -176,8 +176,8 @@ def test_a_mixed_batch_gives_each_file_what_it_gets_alone(model, framed, write, 
 
 
 def test_very_short_clips_do_not_swell_a_batch(model, monkeypatch):
-    sizes, transform = [], Extractor.__call__
-    monkeypatch.setattr(Extractor, "__call__", lambda self, own: sizes.append(len(own.samples)) or transform(self, own))
+    sizes, transform = [], Extractor.prepare
+    monkeypatch.setattr(Extractor, "prepare", lambda self, own: sizes.append(len(own.samples)) or transform(self, own))
     Predictor(Model([model])).predict([noise(0.01)] * 300, 8000)
     assert sorted(sizes) == [44, 128, 128]
 

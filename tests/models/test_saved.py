@@ -6,7 +6,8 @@ import torch
 from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.features.mel import Mel
-from asc.models.model import Member, Model
+from asc.models.member import Member
+from asc.models.model import Model
 from asc.models.nmf import NMFClassifier
 from asc.models.saved import FORMAT, load_model, save_model
 

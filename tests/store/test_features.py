@@ -176,8 +176,8 @@ def test_any_history_of_requests_gives_each_recording_its_own_slices(uneven, tmp
         chosen = [uneven[number] for number in request]
         slices, origins = load_slices(chosen, stereo, cache)
         alone = [audio for each in chosen for audio in stereo.cut(stereo.open(each.path, each.onset, each.offset))]
-        expected = [stereo(AudioBatch(samples[None], rate))[0] for _, samples, rate in alone]
-        found = [window for windows in slices.windows(slices.values) for window in windows]
+        expected = [stereo(AudioBatch(samples[None], rate))[0][0].numpy() for _, samples, rate in alone]
+        found = [window for windows in slices.windows(slices.values, stereo.slice_seconds) for window in windows]
         torch.testing.assert_close([window.values for window in found], expected)
         assert [window.onset for window in found] == [audio.onset for audio in alone]
         assert [origin.content for origin in origins] == [content_digest(each.path) for each in chosen]

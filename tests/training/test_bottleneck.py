@@ -5,13 +5,14 @@ import pytest
 import torch
 from hydra import compose, initialize_config_dir
 
-from asc.cli.config.build import build, primitives
+from asc.cli.config.build import build, primitives, settled_features
 from asc.cli.config.hydra_app import CONF
 from asc.data.recording import Recording, Split
 from asc.errors import UserError
 from asc.features.extractor import Extractor
-from asc.features.slices import Slices
-from asc.models.model import Member, Model
+from asc.features.slices import Extent, Slices
+from asc.models.member import Member
+from asc.models.model import Model
 from asc.models.saved import load_model, save_model
 from asc.tasks import CLASSIFY
 from asc.training.datamodule import SliceDataModule
@@ -26,14 +27,16 @@ def configured(*overrides):
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = primitives(compose("train", [*([] if "model=svm" in overrides else SMALL), *overrides]))
     recipe = build("model", config["model"], ["name"], optimiser=build("optimiser", config["optimiser"]))
-    return recipe, Extractor(build("features", config["features"]))
+    return recipe, Extractor(build("features", settled_features(config["features"], paper=True)))
 
 
 def module_of(recordings, labels, extractor, classes="abc"):
     """A data module over (frames, features) tensors."""
     split = Split([Recording(name, None, classes[label], name) for name, label in enumerate(labels)], [])
     data = SliceDataModule(split, list(classes), extractor, None)
-    data.train = Slices(torch.cat(recordings), [[(0, len(frames) * 0.032, 1, len(frames))] for frames in recordings])
+    data.train = Slices(
+        torch.cat(recordings), [[Extent(0, len(frames) * 0.032, 1, len(frames))] for frames in recordings]
+    )
     data.labels = torch.tensor(labels).repeat_interleave(data.train.counts)
     data.weights = CLASSIFY.weights(torch.tensor(labels), data.train.counts).repeat_interleave(data.train.counts)
     return data

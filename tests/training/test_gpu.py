@@ -102,7 +102,7 @@ def test_the_slices_stay_on_the_device(simulated):
     """An epoch moves little more than the order of its rows, which is a 40th of their values."""
     counts, n_rows = simulated[1], 6 * 65
     an_epoch = (counts["longer"]["network moved"] - counts["baseline"]["network moved"]) / 10
-    assert n_rows <= an_epoch < 3 * n_rows
+    assert n_rows <= an_epoch < 5 * n_rows  # the weights of the narrowband copies move too
 
 
 @pytest.fixture

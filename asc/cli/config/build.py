@@ -65,6 +65,11 @@ def build(group: str, node: dict[str, Any], ours: Collection[str] = (), **known:
     )
 
 
+def settled_features(features: dict[str, Any], paper: bool) -> dict[str, Any]:
+    """`normalise: auto` marks the front ends whose papers keep the level."""
+    return features | {"normalise": not paper} if features.get("normalise") == "auto" else features
+
+
 def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
     """W&B's settings, if that is the logger."""
     if "_target_" not in logger:

@@ -19,6 +19,8 @@ SWEPT = (
     "callbacks",
     "seed",
     "calibrate",
+    "paper",
+    "band",
     "data.fold",
     "data.channels",
     "hydra",

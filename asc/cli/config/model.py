@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from asc.cli.config.build import build, check_keys, parameters_of
+from asc.cli.config.build import build, check_keys, parameters_of, settled_features
 from asc.cli.config.given import THE_KEYS, ends_by_steps, keys_in_own_files, obeying_optimiser, restore_defaults
 from asc.cli.config.hydra_app import CONF
 from asc.cli.config.lightning import CallbackFactory, with_optimisers
 from asc.cli.config.unused import unused_keys
-from asc.errors import UserError, check_choice
+from asc.errors import UserError, check_choice, check_range
+from asc.features.cleaning import Cleaning
 from asc.features.extractor import Extractor
 from asc.tasks import CLASSIFY, TASKS
 from asc.training.callbacks import watches_validation
@@ -32,6 +33,7 @@ class BuiltModel(NamedTuple):
 def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
     """A `typed` key without effect gets its default back, so that a sweep over it is one run, not several alike."""
     check_choice("task", config["task"], list(TASKS))
+    config["paper"] = _follows_paper(config)
     given = {*typed, *keys_in_own_files()}
     members, record, absent = _build(config, given)
     if config["callbacks"] and not any(getattr(each.recipe, "uses_gradient_descent", True) for each in members):
@@ -49,14 +51,33 @@ def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
         members, record, _ = _build(config, given - idle.keys())
     trainer = _trainer(config, given - idle.keys() - absent.keys())
     record["trainer"] = config["trainer"] | ({"max_epochs": -1} if trainer.ends_by_steps else {})
+    record["paper"] = config["paper"]
+    if (band := None if config["band"] == "auto" else config["band"]) is not None:
+        check_range("band", band, 500, 384_000)
+        if config["paper"] or config["data"]["frame_seconds"] is not None:
+            raise UserError(
+                "band= applies to audio, and not with paper=true. Leave it out, or set features.sample_rate."
+            )
     # Stored runs lack these keys, and are the same system as a run with their defaults.
     record |= {
-        key: config[key] for key, default in [("callbacks", {}), ("task", CLASSIFY.name)] if config[key] != default
+        key: config[key]
+        for key, default in [("callbacks", {}), ("task", CLASSIFY.name), ("band", "auto")]
+        if config[key] != default
     }
     task, block_seconds = TASKS[config["task"]], config["data"]["decision_seconds"]
     own_parts = [*map(type, callbacks), *(each.func for each in algorithms), *(each.make.func for each in schedulers)]
-    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, own_parts)
+    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, own_parts, band)
     return BuiltModel(settings, trainer, record, idle | absent, watched)
+
+
+def _follows_paper(config: dict[str, Any]) -> bool:
+    """`model.paper=true` sets `paper` too. Only the frame networks have another use for it."""
+    model = config["model"]
+    has_own = "_target_" in model and "paper" in parameters_of(model)
+    of_model = model.get("paper", False) if has_own else model.pop("paper", False)
+    check_choice("paper", config["paper"], (True, False))
+    check_choice("model.paper", of_model, (True, False))
+    return config["paper"] or of_model
 
 
 def _each_of_kind(kind: type, name: str, holders: list[Any]) -> list[Any]:
@@ -86,7 +107,9 @@ def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings
         lacking += [f"model.members.{name}.optimiser" for name in used if "optimiser" not in used[name]]
         note += f" Each member has its own, under model.members.NAME for NAME in {', '.join(used)}."
     else:
-        member, settings = _member(str(model["name"]), {**config, "model": model}, config["data"], given)
+        member, settings = _member(
+            str(model["name"]), {**config, "model": model}, config["data"], config["paper"], given
+        )
         members = [member]
         lacking += ["optimiser"] * ("optimiser" not in settings)
     return members, settings, {key: note for key in given if any(f"{key}.".startswith(f"{each}.") for each in lacking)}
@@ -135,13 +158,15 @@ def _fusion(
                 package = f"model.members.{name}.{group}"
                 raise UserError(f"{package} is a group of settings. To choose one: {group}@{package}={own[group]}")
         own_keys = _keys_of_member(name, model, given).keys()
-        member, used[name] = _member(name, {"optimiser": config["optimiser"], **own}, config["data"], own_keys)
+        member, used[name] = _member(
+            name, {"optimiser": config["optimiser"], **own}, config["data"], config["paper"], own_keys
+        )
         members.append(member)
     return members, used
 
 
 def _member(
-    name: str, config: dict[str, Any], data: dict[str, Any], given: Collection[str]
+    name: str, config: dict[str, Any], data: dict[str, Any], paper: bool, given: Collection[str]
 ) -> tuple[MemberSettings, dict[str, Any]]:
     settings: dict[str, Any] = {key: config[key] for key in ("model", "features", "weight") if key in config}
     parameters, optimiser = parameters_of(config["model"]), None
@@ -153,7 +178,10 @@ def _member(
     recipe = build("model", with_optimisers("model", settings["model"]), ["name"], optimiser=optimiser)
     if settings["model"].get("vote") is False:  # stored runs without the key are the same system
         settings["model"] = {key: value for key, value in settings["model"].items() if key != "vote"}
-    extractor = Extractor(build("features", config["features"]), data["channels"], data["frame_seconds"])
+    paper = paper or config["model"].get("paper", False)
+    settings["features"] = settled_features(settings["features"], paper)
+    front_end = build("features", settings["features"])
+    extractor = Extractor(front_end, data["channels"], data["frame_seconds"], None if paper else Cleaning())
     return MemberSettings(name, recipe, extractor, config.get("weight", 1.0), frozenset(given)), settings
 
 

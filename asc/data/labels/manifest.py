@@ -22,12 +22,20 @@ _RAVENS_OWN = {"selection", "view", "channel", "beginfile", "deltatimes", "lowfr
 def annotations_in(table: Table, labels: Sequence[str], group: str, names_recordings: bool) -> LabelFile:
     columns = Columns(table, labels, group, names_recordings)
     is_raven = {"selection", "begintimes"} <= {*columns.names}
-    by_asc = "probability" in columns.names and {*columns.names} <= {"path", "onset", "offset", "label", "probability"}
+    by_asc = "probability" in columns.names and {*columns.names} <= {
+        "path",
+        "onset",
+        "offset",
+        "label",
+        "probability",
+        "nearest",
+    }
     rows = _raven_rows(table, columns) if is_raven else _rows(table, columns, _times(table, columns))
     annotations = [each for row in rows for each in _unpacked(table, row)]
     no_class = []
     if by_asc:
         columns.take("probability")
+        columns.take("nearest")
         no_class = [each for each in annotations if each.label in (SILENCE, UNKNOWN)]
         annotations = [
             each._replace(label=unguarded(each.label)) for each in annotations if each.label not in (SILENCE, UNKNOWN)

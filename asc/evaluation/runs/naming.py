@@ -23,7 +23,9 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Flat:
 
 def system_settings(settings: dict[str, Any]) -> Flat:
     """A system is all of a run's settings but its fold and seed."""
-    return {key: value for key, value in flatten(settings).items() if key not in ("data.fold", "seed")}
+    flat = flatten(settings)
+    flat.setdefault("paper", True)  # runs from before that key had the papers' handling
+    return {key: value for key, value in flat.items() if key not in ("data.fold", "seed")}
 
 
 def sources_of(root: str | list[str] | None) -> list[str]:

@@ -9,8 +9,9 @@ import torch
 from asc.errors import UserError
 from asc.inference.sources import Source
 from asc.inference.streaming import stream_windows
-from asc.models.model import Model, map_members
-from asc.windows import AudioBatch, Window
+from asc.models.member import map_members
+from asc.models.model import Model
+from asc.windows import AudioBatch, Sound, Window
 
 
 class Embedding(NamedTuple):
@@ -36,10 +37,11 @@ def column_names(model: Model) -> list[str]:
 def embed_each(model: Model, sources: Sequence[Source]) -> Iterator[Iterator[Embedding]]:
     """For a model that has `column_names`: each recording's embeddings, a window at a time, or its UserError."""
 
-    def side_by_side(batches: Sequence[AudioBatch]) -> Iterator[np.ndarray]:
-        for features in map_members(lambda member, rows: member.classifier.embed(rows), model.members, batches):
-            count = min(each.shape[2] for each in features)  # resampling may tip half a slice either way
-            yield torch.cat([each[:, :, :count].mean(1, keepdim=True) for each in features], dim=3).numpy()
+    def side_by_side(batches: Sequence[AudioBatch]) -> Iterator[Iterator[tuple[np.ndarray, Sound]]]:
+        for outputs in map_members(lambda member, rows: member.classifier.embed(rows), model.members, batches):
+            count = min(each.sums.shape[2] for each in outputs)  # resampling may tip half a slice either way
+            features = torch.cat([each.means[:, :, :count].mean(1, keepdim=True) for each in outputs], dim=3)
+            yield zip(features.numpy(), outputs[0].sounds, strict=True)
 
     def embedding(window: Window) -> Embedding:
         onsets = window.slice_onsets(model.slice_seconds)

@@ -7,7 +7,8 @@ activation. For DNN-NMF and DNN-M the shares are integrated gradients, along the
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -17,8 +18,9 @@ from asc.features.spectral import count_slices
 from asc.inference.predict import Prediction, predict_each
 from asc.inference.sources import Source
 from asc.inference.streaming import stream_windows
-from asc.models.model import Member, Model, map_members
-from asc.windows import AudioBatch, Window
+from asc.models.member import Member, map_members
+from asc.models.model import Model
+from asc.windows import AudioBatch, Sound, Window, audible
 
 MOST_COLUMNS = 480
 
@@ -68,7 +70,7 @@ def explain(model: Model, source: Source, label: str | None) -> Explanation:
         )
     if label is not None:
         check_choice("label", label, model.classes)
-    (prediction,) = predict_each(model, [source])
+    (prediction,) = predict_each(model, [source], closed=True)
     if isinstance(prediction, UserError):
         raise prediction
     label = prediction.label if label is None else label
@@ -76,13 +78,17 @@ def explain(model: Model, source: Source, label: str | None) -> Explanation:
     def of_rows(member: Member, rows: Tensor) -> Tensor:
         return member.classifier.explain(rows, member.classes.index(label))
 
-    def of_batches(batches: Sequence[AudioBatch]) -> list[Iterator[tuple[Tensor, ...]]]:
-        return [zip(*outputs, strict=True) for outputs in map_members(of_rows, members, batches)]
+    def of_batches(batches: Sequence[AudioBatch]) -> Iterator[list[tuple[Any, Sound]]]:
+        for batch, outputs in zip(batches, map_members(of_rows, members, batches), strict=True):
+            lead = outputs[max(range(len(members)), key=lambda number: bool(members[number].extractor.cleaning))]
+            yield [
+                ([(each.sums[n], each.amounts[n]) for each in outputs], lead.sounds[n]) for n in range(len(batch[0]))
+            ]
 
     pools = [_Pool(member, prediction.offset) for member in members]
     for window in chain.from_iterable(stream_windows(model, of_batches, [source])):
-        for pool, values in zip(pools, window.values, strict=True):
-            pool.add(window._replace(values=values.numpy()))
+        for pool, (sums, amounts) in zip(pools, window.values, strict=True):
+            pool.add(window._replace(values=sums.numpy()), amounts.numpy())
     scores = prediction.log_probabilities
     score = float(scores[model.classes.index(label)] - scores.mean())
     exact = all(member.classifier.explains_exactly for member in model.members)
@@ -97,19 +103,21 @@ class _Pool:
         n_slices = count_slices(seconds, member.slice_seconds)
         self.member = member
         self.edges = np.append(np.arange(0, n_slices, -(-n_slices // MOST_COLUMNS)) * member.slice_seconds, seconds)
-        self.counts = np.zeros(len(self.edges) - 1)
-        self.sums = np.zeros((0, 0))  # (columns, size), once the size is known
+        self.windows: list[tuple[Sound, np.ndarray, np.ndarray]] = []  # each one's sound, columns and their sums
 
-    def add(self, window: Window) -> None:
-        centres = window.slice_onsets(self.member.slice_seconds) + self.member.slice_seconds / 2
-        columns = self.edges[1:-1].searchsorted(centres)
-        if not self.counts.any():
-            self.sums = np.zeros((len(self.counts), window.values.shape[2]))
-        np.add.at(self.counts, columns, 1)
-        np.add.at(self.sums, columns, window.values.mean(0, dtype=np.float64))
+    def add(self, window: Window, amounts: np.ndarray) -> None:
+        """`amounts` are how much sound each slice holds. The last of a column's sums is its count of slices."""
+        seconds = self.member.slice_seconds
+        columns, starts = np.unique(self.edges[1:-1].searchsorted(window.slice_onsets(seconds) + seconds / 2), True)
+        scale = window.count_sounding(seconds) / amounts.sum()  # as the window weighs in the prediction
+        values = np.column_stack([window.values.mean(0, dtype=np.float64), amounts]) * scale
+        self.windows.append((window.sound, columns, np.add.reduceat(values, starts)))
 
     def part(self, n_members: int) -> Part:
-        activations, shares = np.split(self.sums, [self.sums.shape[1] // 2], axis=1)
-        shares = shares * (self.member.weight / self.member.temperature / self.counts.sum() / n_members)
-        means = activations / self.counts.clip(min=1)[:, None]
+        totals = np.zeros((len(self.edges) - 1, self.windows[0][2].shape[1]))
+        for _, columns, sums in compress(self.windows, audible([sound for sound, _, _ in self.windows])):
+            totals[columns] += sums
+        (activations, shares), counts = np.split(totals[:, :-1], [totals.shape[1] // 2 - 1], axis=1), totals[:, -1]
+        shares = shares * (self.member.weight / self.member.temperature / counts.sum() / n_members)
+        means = activations / counts.clip(min=1)[:, None]
         return Part(self.member, float(shares[:, -1].sum()), self.edges, means, shares[:, :-1])

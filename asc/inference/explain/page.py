@@ -60,15 +60,15 @@ def render(explanation: Explanation, n_atoms: int) -> str:
 def _most_telling(explanation: Explanation) -> tuple[float, float]:
     """The excerpt in which the atoms add most to the score."""
     seconds = explanation.prediction.offset
-    if seconds <= EXCERPT_SECONDS:
+    if seconds <= (length := EXCERPT_SECONDS / explanation.parts[0].member.extractor.slowdown):
         return 0.0, seconds
-    onsets = explanation.parts[0].edges.clip(max=seconds - EXCERPT_SECONDS)
+    onsets = explanation.parts[0].edges.clip(max=seconds - length)
     gains = np.zeros(len(onsets))
     for part in explanation.parts:
         running = np.append(0, part.evidence.sum(1).cumsum())
-        gains += np.interp(onsets + EXCERPT_SECONDS, part.edges, running) - np.interp(onsets, part.edges, running)
+        gains += np.interp(onsets + length, part.edges, running) - np.interp(onsets, part.edges, running)
     onset = float(onsets[gains.argmax()])
-    return onset, onset + EXCERPT_SECONDS
+    return onset, onset + length
 
 
 def _sounds(
@@ -102,7 +102,7 @@ def _spectrum(part: Part, atom: int) -> dict[str, Any]:
         ticks = [(0.0, "band 0"), (WIDTH, str(len(values) - 1))]
     else:
         hertz = frequencies.numpy()
-        marks = [mark for mark in (10, 100, 1000, 4000, 16_000) if hertz[0] <= mark <= hertz[-1]]
+        marks = [mark for mark in (10, 100, 1000, 4000, 16_000, 64_000) if hertz[0] <= mark <= hertz[-1]]
         names = [f"{mark // 1000} kHz" if mark >= 1000 else f"{mark} Hz" for mark in marks]
         ticks = list(zip(np.interp(marks, hertz, places).tolist(), names, strict=True))
     return {"points": _area(places, values), "ticks": ticks}

@@ -1,6 +1,7 @@
 """The part of a recording that an atom accounts for, as sound."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from asc.audio import resample
 from asc.features.extractor import Extractor
 from asc.inference.sources import Source
-from asc.models.model import Member, map_members
+from asc.models.member import Member, map_members
 from asc.windows import Audio, AudioBatch
 
 RATE = 44100
@@ -17,12 +18,12 @@ FRAME, HOP = 4096, 1024
 
 
 def excerpt(source: Source, extractor: Extractor, onset: float, offset: float) -> Tensor:
-    """(samples,) in mono at RATE, scaled to a peak of 0.9."""
-    mono = Extractor(extractor.front_end)
+    """(samples,) in mono at RATE, scaled to a peak of 0.9. Ultrasound is slowed down, as the model hears it."""
+    mono = replace(extractor, channels="mono")
     parts = []
     for start, samples, rate in _windows_between(source, mono, onset, offset):
         parts.append(samples[:, max(0, round((onset - start) * rate)) : max(1, round((offset - start) * rate))])
-    waveform = resample(np.concatenate(parts, axis=1), rate, RATE)[0]
+    waveform = resample(np.concatenate(parts, axis=1), rate, RATE * extractor.slowdown)[0]
     waveform = np.pad(waveform, (0, max(0, FRAME - len(waveform))))
     return torch.from_numpy(waveform / (np.abs(waveform).max() or 1) * 0.9)
 
@@ -45,7 +46,9 @@ def by_frequency(member: Member) -> tuple[Tensor | None, Tensor]:
     if member.extractor.frame_seconds or (frequencies := member.extractor.front_end.frequencies()) is None:
         return None, dictionary
     distinct, band = frequencies.unique(return_inverse=True)
-    return distinct, dictionary.new_zeros(len(dictionary), len(distinct)).index_add_(1, band, dictionary)
+    return distinct * member.extractor.slowdown, dictionary.new_zeros(len(dictionary), len(distinct)).index_add_(
+        1, band, dictionary
+    )
 
 
 @torch.no_grad()
@@ -61,14 +64,15 @@ def separated(
     windows = list(_windows_between(source, member.extractor, onset, offset))
     batches = [AudioBatch(each.samples[None], each.rate) for each in windows]
     embedded = map_members(lambda _, rows: member.classifier.embed(rows), [member], batches)
-    activations = torch.cat([own[0].mean(0) for (own,) in embedded])
+    activations = torch.cat([own.means[0].mean(0) for (own,) in embedded])
     centres = windows[0].onset + (np.arange(len(activations)) + 0.5) * member.slice_seconds
     total = (activations @ dictionary).clamp(min=1e-30)
 
     window = torch.hann_window(FRAME)
     spectrum = torch.stft(waveform, FRAME, HOP, window=window, return_complex=True)
-    to_bins = _interpolation(frequencies.numpy(), np.fft.rfftfreq(FRAME, 1 / RATE))
-    to_frames = _interpolation(centres, onset + np.arange(spectrum.shape[1]) * HOP / RATE)
+    rate = RATE * member.extractor.slowdown
+    to_bins = _interpolation(frequencies.numpy(), np.fft.rfftfreq(FRAME, 1 / rate))
+    to_frames = _interpolation(centres, onset + np.arange(spectrum.shape[1]) * HOP / rate)
     for atom in atoms:
         share = activations[:, atom, None] * dictionary[atom] / total
         mask = to_bins.T @ (share.T @ to_frames)

@@ -18,9 +18,9 @@ def band_powers(samples: np.ndarray, rate: float, step: float, is_spectrogram: b
     """(steps, 1 + bands): each step's mean square, then its power in broad bands. Nothing is normalised."""
     size = max(1, round(step * rate))
     starts = (np.arange(count_slices(samples.shape[1] / rate, step)) * step * rate).round().astype(int)
-    padded = np.pad(samples, ((0, 0), (0, 2 * size)))
+    padded = np.pad(samples, ((0, 0), (0, 2 * size)), "constant" if is_spectrogram else "edge")
     frames = torch.from_numpy(sliding_window_view(padded, size, axis=1)[:, starts])  # (channels, steps, size)
-    powers = frames.square().mean(2)
+    powers = frames.square().mean(2) if is_spectrogram else frames.var(2, correction=0)  # a DC offset is no sound
     if is_spectrogram:
         fine, edges = powers.T, np.linspace(0, len(samples), N_BANDS, endpoint=False)
     else:

@@ -4,10 +4,12 @@ Windows as long as a training clip overlap by half, and each is normalised alone
 are laid on a fine grid of steps and averaged over the windows and members that cover it. Smoothing picks the labels.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,11 +23,12 @@ from asc.inference.segment.viterbi import streamed_segments
 from asc.inference.sources import Source
 from asc.inference.streaming import stream_windows
 from asc.models.model import Model
-from asc.windows import Audio, AudioBatch
+from asc.windows import Audio, AudioBatch, Sound
 
 LONGEST_STEP = 0.05  # seconds
 LOOKAHEAD_SECONDS = 120
 LEAST_SCORE = -100.0  # keeps any model's certainty below that of the level meter
+REMOTENESS_WEIGHT = 15  # in log-probability, for a distance of twice the limit
 
 
 @dataclass(frozen=True)
@@ -51,26 +54,35 @@ def segment(model: Model, source: Source, settings: SegmentSettings) -> list[Seg
     is_spectrogram = model.members[0].extractor.frame_seconds is not None
     seconds = 0.0
 
-    def on_the_grid(batches: Sequence[AudioBatch]) -> Iterator[Iterator[tuple[np.ndarray, np.ndarray]]]:
-        """Each window's (steps, classes) log-probabilities and its `band_powers`."""
-        for (samples, rate), scores in zip(batches, model.score_batches(batches), strict=True):
+    def on_the_grid(batches: Sequence[AudioBatch]) -> Iterator[Iterator[tuple[Any, Sound]]]:
+        """Each window's (steps, classes + 1) log-probabilities, the last for `unknown`, and its `band_powers`."""
+        for (samples, rate), scored in zip(batches, model.score_batches(batches, settings.closed), strict=True):
             powers = [band_powers(window, rate, grid.step, is_spectrogram) for window in samples]
             centres = (np.arange(len(powers[0])) + 0.5) * grid.step
-            index = (centres / model.slice_seconds).astype(int).clip(max=scores.shape[2] - 1)
-            yield zip(model.task.activation(scores.mean(1)).numpy()[:, index], powers, strict=True)
+            index = (centres / model.slice_seconds).astype(int).clip(max=scored.scores.shape[2] - 1)
+            scores = _with_unknown(model.task.activation(scored.scores.mean(1)), scored.remoteness)
+            yield zip(zip(scores.numpy()[:, index], powers, strict=True), scored.sounds, strict=True)
 
     def windows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         nonlocal seconds
-        for onset, length, values in chain.from_iterable(stream_windows(model, on_the_grid, [source], grid.cut)):
+        for onset, length, values, _ in chain.from_iterable(stream_windows(model, on_the_grid, [source], grid.cut)):
             seconds = onset + length
             yield values
 
     # A spectrogram's scale is unknown, so only its zeros are silence.
-    floor = 0 if is_spectrogram else 10 ** (settings.silence_db / 10)
+    silence_db = model.silence_db if settings.silence_db is None else settings.silence_db
+    floor = -1 if settings.closed else 0 if is_spectrogram else 10 ** (silence_db / 10)
     blocks = _with_transition_penalties(_averaged(windows(), grid.hop), grid.step)
     steps = ((scores, powers[:, 0] <= floor, penalties) for scores, powers, penalties in blocks)
     found = smooth(steps, grid.step, model.classes, settings)
-    return [*found[:-1], found[-1]._replace(offset=seconds)]
+    return [*found[:-1], Segment.of(found[-1].onset, seconds, *found[-1][2:], found[-1].nearest)]
+
+
+def _with_unknown(scores: torch.Tensor, remoteness: torch.Tensor) -> torch.Tensor:
+    """`unknown` scores as a window's likeliest class does: more where the window is remote, and less elsewhere."""
+    likeliest = scores.mean(1, keepdim=True).argmax(2, keepdim=True).expand(-1, scores.shape[1], 1)
+    lead = torch.where(remoteness > 0, REMOTENESS_WEIGHT * (remoteness - 1), -torch.inf)[:, None, None]
+    return torch.cat([scores, (scores.gather(2, likeliest) + lead).clamp(max=-LEAST_SCORE / 4)], dim=2)
 
 
 def _averaged(windows: Iterator[tuple[np.ndarray, np.ndarray]], hop: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -108,7 +120,7 @@ def smooth(
     classes: list[str],
     settings: SegmentSettings,
 ) -> list[Segment]:
-    """Label blocks of (steps, classes) log-probabilities, (steps,) marks of silence and (steps,) penalties."""
+    """Label blocks of (steps, classes + 1) log-probabilities, (steps,) marks of silence and (steps,) penalties."""
     cost, least = settings.smoothing / step, max(1, int(np.ceil(settings.min_duration / step - 1e-9)))
     blocks = (
         (_with_silence(scores, silent, cost, least), cost * penalties, _of_sound(scores, silent))
@@ -116,20 +128,37 @@ def smooth(
     )
     best = streamed_segments(blocks, least, round(LOOKAHEAD_SECONDS / step))
     segments: list[Segment] = []
+    shares: defaultdict[str, float] = defaultdict(
+        float
+    )  # the seconds for which each class is the nearest, in the last segment
     for chosen, alike in groupby(best, key=lambda each: each[2]):
         starts, stops, _, sums = zip(*alike, strict=True)
         onset, offset, total = round(starts[0] * step, 9), round(stops[-1] * step, 9), np.sum(sums, axis=0)
-        if chosen == len(classes) or not total[-1]:
-            label, probability = SILENCE, 1.0
-        else:
-            probability = torch.from_numpy(total[:-1] / total[-1]).softmax(0)[chosen].item()
-            label = classes[chosen] if probability >= settings.threshold else UNKNOWN
+        label, probability, nearest = _answer(chosen, total, classes, 0 if settings.closed else settings.threshold)
+        seconds = offset - onset
         if segments and segments[-1].label == label:
             before = segments.pop()
-            weights = [before.offset - before.onset, offset - onset]
+            weights = [before.offset - before.onset, seconds]
             onset, probability = before.onset, float(np.average([before.probability, probability], weights=weights))
-        segments.append(Segment(onset, offset, label, probability))
+        else:
+            shares.clear()
+        shares[nearest] += seconds
+        segments.append(Segment.of(onset, offset, label, probability, max(shares, key=shares.__getitem__)))
     return segments
+
+
+def _answer(chosen: int, total: np.ndarray, classes: list[str], threshold: float) -> tuple[str, float, str]:
+    """The label, its probability and the nearest class, from a stretch's sum of `_of_sound`."""
+    if chosen > len(classes) or not total[-1]:
+        return SILENCE, 1.0, ""
+    probabilities = torch.from_numpy(total[: len(classes)] / total[-1]).softmax(0)
+    nearest = chosen if chosen < len(classes) else int(probabilities.argmax())
+    probability = probabilities[nearest].item()
+    return (
+        classes[nearest] if chosen == nearest and probability >= threshold else UNKNOWN,
+        probability,
+        classes[nearest],
+    )
 
 
 def _with_silence(scores: np.ndarray, silent: np.ndarray, cost: float, least: int) -> np.ndarray:

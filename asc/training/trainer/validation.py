@@ -39,8 +39,10 @@ class ValidatedModule(LightningModule):
 
     def _decisions(self, batch: ValidationBatch) -> Iterator[tuple[np.ndarray, int, int]]:
         """For each clip or block: its log-probabilities, its predicted class and its recording's number."""
-        data = batch.data
-        recordings = score_slices(lambda rows: data.task.activation(self.network(rows)), batch.slices, data.context)
+        data, seconds = batch.data, batch.data.extractor.slice_seconds
+        recordings = score_slices(
+            lambda rows: data.task.activation(self.network(rows)), batch.slices, data.context, seconds
+        )
         for number, windows in enumerate(recordings):
-            for decision in data.task.decide(windows, data.extractor.front_end.slice_seconds, data.decision_seconds):
+            for decision in data.task.decide(windows, seconds, data.decision_seconds):
                 yield decision.log_probabilities, decision.predicted, number

@@ -1,0 +1,137 @@
+"""Takes out of a window what a listener would not mind: silence, a DC offset, clicks and the level."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from asc.audio import resample
+from asc.features.pauses import dropouts, hiss, sounding_runs
+from asc.windows import QUIET, Sound
+
+FRAME_SECONDS = 0.005
+HISS = 10 ** (-25 / 10)  # of the level: steady sound below this is silence
+CLICK = 100  # times the level: such frames are cut out
+RMS = 0.125  # that a window is brought to
+NOISE_SAMPLES = 1 << 16
+HEADROOM = 4  # 6 dB: a frame's power is limited to this many times the level
+FLOOR = 10 ** (-45 / 20)  # of the RMS
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """Its fields are fitted to the training recordings.
+
+    Args:
+        click_frames: A window's level is that of its frames once this many of the loudest are set aside.
+        keeps_gaps: Digital silence may be a pause in a rhythm, as between synthetic beeps.
+        top: The highest frequency in Hz that is heard, if that is below the front end's own.
+        slowdown: The sound is played this many times more slowly, to bring it down into the front end's band.
+        bottom: The lowest frequency, for the copies that stand for telephone audio in training.
+    """
+
+    click_frames: int = 9
+    keeps_gaps: bool = False
+    top: float | None = None
+    slowdown: int = 1
+    bottom: float | None = None
+
+    def frame_size(self, rate: float) -> int:
+        return max(2, round(FRAME_SECONDS * rate / self.slowdown))
+
+    def levels(self, powers: Tensor) -> Tensor:
+        """(windows, frames) -> (windows,). No more than a quarter of the frames that hold anything are set aside."""
+        ranks = (powers.count_nonzero(1) // 4).clamp(max=self.click_frames)
+        return powers.topk(min(self.click_frames + 1, powers.shape[1])).values.gather(1, ranks[:, None])[:, 0]
+
+    def find_sound(self, samples: Tensor, rate: float) -> list[Sound]:
+        """(windows, channels, samples)."""
+        size = self.frame_size(rate)
+        powers = frame_powers(samples, size)
+        levels, sounds = self.levels(powers).tolist(), []
+        for window, own, level in zip(samples.numpy(force=True), powers.numpy(force=True), levels, strict=True):
+            spans = []
+            if level and not HISS * level < own.min() <= own.max() < CLICK * level:
+                runs = (size * self._kept(own, level, size / rate * self.slowdown)).clip(max=window.shape[1])
+                spans = [_tightened(window, start, stop, size) for start, stop in runs.tolist()]
+                spans = [] if spans == [(0, window.shape[1])] else spans
+            sounds.append(Sound(float(own.max()), level, [(start / rate, stop / rate) for start, stop in spans]))
+        return sounds
+
+    def _kept(self, powers: np.ndarray, level: float, frame_seconds: float) -> np.ndarray:
+        quiet, faults = (powers <= QUIET * level) | hiss(powers, HISS * level), powers > CLICK * level
+        return sounding_runs(quiet, faults if self.keeps_gaps else faults | dropouts(quiet, powers == 0), frame_seconds)
+
+    def without_clicks(self, samples: Tensor, rate: float) -> Tensor:
+        """Frames far above the level are turned down, and the mean is taken out."""
+        frames = _frames(samples, self.frame_size(rate))
+        frames = frames - frames.mean(3, keepdim=True).median(2, keepdim=True).values
+        powers = _mean_squares(frames)
+        limits = HEADROOM * self.levels(powers)[:, None]
+        gains = torch.where(powers > limits, limits / powers, 1).sqrt()
+        samples = (frames * gains[:, None, :, None]).flatten(2)[..., : samples.shape[2]]
+        return samples - samples.mean(2, keepdim=True)
+
+    def band_limited(self, samples: Tensor, rate: float, new_rate: float) -> Tensor:
+        """Resampling through twice the top is the low-pass filter."""
+        between = min(rate, 2 * self.top) if self.top else new_rate
+        samples = resampled(samples, rate, between)
+        if self.bottom:
+            from scipy.signal import butter, sosfilt  # slow to import, and only training needs it
+
+            sections = butter(3, self.bottom, "highpass", fs=between, output="sos")
+            samples = torch.from_numpy(sosfilt(sections, samples.numpy(force=True))).float()
+        return resampled(samples, between, new_rate)
+
+    def levelled(self, samples: Tensor, normalise: bool) -> Tensor:
+        """A fixed faint noise is added. It hides what is fainter still: rounding, a codec's holes, an empty band."""
+        count = samples.shape[2]
+        rms = torch.linalg.vector_norm(samples, dim=(1, 2), keepdim=True) / (samples.shape[1] * count) ** 0.5
+        noise = _noise().repeat(-(-count // NOISE_SAMPLES))[:count].to(samples.device) * FLOOR
+        if normalise:
+            return torch.addcmul(noise * RMS, samples, RMS / torch.where(rms > 0, rms, 1))
+        return torch.addcmul(samples, noise, rms)
+
+
+@cache
+def _noise() -> Tensor:
+    """White, with a power of 1. NumPy promises that this generator never changes."""
+    return torch.from_numpy(np.random.RandomState(0).standard_normal(NOISE_SAMPLES)).float()
+
+
+def frame_powers(samples: Tensor, size: int) -> Tensor:
+    """(windows, channels, samples) -> (windows, frames) variances. That of a constant is exactly 0."""
+    frames = _frames(samples.detach(), size)
+    frames = frames - frames[..., :1]
+    return _mean_squares(frames.sub_(frames.mean(3, keepdim=True)))
+
+
+def resampled(samples: Tensor, rate: float, new_rate: float) -> Tensor:
+    """(windows, channels, samples). At least one sample is left."""
+    if rate == new_rate:
+        return samples
+    flat = torch.from_numpy(resample(samples.flatten(0, 1).numpy(force=True), rate, new_rate))
+    return (flat if flat.shape[1] else flat.new_zeros(len(flat), 1)).unflatten(0, samples.shape[:2]).contiguous()
+
+
+def _frames(samples: Tensor, size: int) -> Tensor:
+    missing = -samples.shape[2] % size
+    return (pad(samples, (0, missing), "replicate") if missing else samples).unflatten(2, (-1, size))
+
+
+def _mean_squares(frames: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(frames, dim=3).square().mean(1) / frames.shape[3]
+
+
+def _tightened(samples: np.ndarray, start: int, stop: int, size: int) -> tuple[int, int]:
+    """Without the digital silence in its first and last frames, so that padding changes no sample of the sound."""
+    if start:
+        differs = (samples[:, start : start + size] != samples[:, start - 1, None]).any(0)
+        start += int(differs.argmax())
+    if stop < samples.shape[1]:
+        differs = (samples[:, max(start, stop - size) : stop] != samples[:, stop, None]).any(0)
+        stop -= int(differs[::-1].argmax())
+    return start, stop
