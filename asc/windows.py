@@ -19,6 +19,7 @@ BATCH_SAMPLES = 1 << 20  # more would leave the processor's cache
 LEAST_SAMPLES = 1 << 13  # a shorter clip counts as this, because the CQT pads each by seconds
 CALL_SECONDS = 30  # of sound: a call of a classifier has a fixed cost, and longer ones leave threads idle
 QUIET = 1e-4  # of the level's power: what lies 40 dB below it is silence
+HISS = 10 ** (-25 / 10)  # and a steady sound 25 dB below it
 SILENCE_DB = -80.0  # relative to full scale. Noise of one bit in sixteen has -90
 
 
@@ -38,9 +39,10 @@ class AudioBatch(NamedTuple):
 class Sound(NamedTuple):
     """What a window holds. Powers are mean squares, where full scale is 1."""
 
-    peak: float  # the power of its loudest frame
-    level: float | None = None  # the same, clicks aside. None if the window was not cleaned
+    peak: float  # the power of its loudest frame, and where it was cleaned, of the loudest but for a click
+    level: float | None = None  # the same, several clicks aside. None if the window was not cleaned
     spans: Sequence[Sequence[float]] = ()  # the seconds that were kept, each from and to. Empty if nothing was cut
+    steady: bool = False  # like hiss or hum
 
 
 class Window(NamedTuple):
@@ -67,7 +69,7 @@ BatchFunction = Callable[[Sequence[AudioBatch]], Iterable[Iterable[tuple[Any, So
 def audible(sounds: Sequence[Sound]) -> list[bool]:
     """Which windows of a recording count. Each is cleaned alone, so one of faint noise would pass for loud."""
     loudest = max(sound.level or 0 for sound in sounds)
-    return [sound.level is None or sound.level >= QUIET * loudest for sound in sounds]
+    return [sound.level is None or sound.level >= (HISS if sound.steady else QUIET) * loudest for sound in sounds]
 
 
 def map_windows(

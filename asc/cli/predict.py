@@ -59,7 +59,7 @@ def _rows(
             continue
         row = {**vars(result), "path": path_text(result.path)}
         # After silence or unknown come the classes, from the nearest.
-        others = list(result.probabilities.items())[result.label == result.nearest :][: top - 1]
+        others = [pair for pair in result.probabilities.items() if pair[0] != result.label][: top - 1]
         if a_line_each:
             yield row | {"then": ", ".join(f"{label} {probability:.3f}" for label, probability in others)}
         else:

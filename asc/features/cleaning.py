@@ -6,15 +6,16 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import avg_pool1d, interpolate, pad
 
 from asc.audio import resample
-from asc.features.pauses import dropouts, hiss, sounding_runs
-from asc.windows import QUIET, Sound
+from asc.features.pauses import HISS_FRAMES, SHORTEST_PAUSE, dropouts, hiss, sounding_runs
+from asc.windows import HISS, QUIET, Sound
 
 FRAME_SECONDS = 0.005
-HISS = 10 ** (-25 / 10)  # of the level: steady sound below this is silence
 CLICK = 100  # times the level: such frames are cut out
+ONE_CLICK = 4  # frames
+DRIFT_FRAMES = 51
 RMS = 0.125  # that a window is brought to
 NOISE_SAMPLES = 1 << 16
 HEADROOM = 4  # 6 dB: a frame's power is limited to this many times the level
@@ -28,6 +29,7 @@ class Cleaning:
     Args:
         click_frames: A window's level is that of its frames once this many of the loudest are set aside.
         keeps_gaps: Digital silence may be a pause in a rhythm, as between synthetic beeps.
+        kept_pause: Pauses of fewer seconds, once slowed, always stay.
         top: The highest frequency in Hz that is heard, if that is below the front end's own.
         slowdown: The sound is played this many times more slowly, to bring it down into the front end's band.
         bottom: The lowest frequency, for the copies that stand for telephone audio in training.
@@ -35,6 +37,7 @@ class Cleaning:
 
     click_frames: int = 9
     keeps_gaps: bool = False
+    kept_pause: float = SHORTEST_PAUSE
     top: float | None = None
     slowdown: int = 1
     bottom: float | None = None
@@ -55,24 +58,34 @@ class Cleaning:
         for window, own, level in zip(samples.numpy(force=True), powers.numpy(force=True), levels, strict=True):
             spans = []
             if level and not HISS * level < own.min() <= own.max() < CLICK * level:
-                runs = (size * self._kept(own, level, size / rate * self.slowdown)).clip(max=window.shape[1])
+                runs = (size * self._kept(own, level, size / rate)).clip(max=window.shape[1])
                 spans = [_tightened(window, start, stop, size) for start, stop in runs.tolist()]
                 spans = [] if spans == [(0, window.shape[1])] else spans
-            sounds.append(Sound(float(own.max()), level, [(start / rate, stop / rate) for start, stop in spans]))
+            peak = float(np.sort(own)[-1 - min(self.click_frames, ONE_CLICK, len(own) // 4)])
+            seconds = [(start / rate, stop / rate) for start, stop in spans]
+            sounds.append(Sound(peak, min(level, peak), seconds, _is_steady(own[own > 0])))
         return sounds
 
     def _kept(self, powers: np.ndarray, level: float, frame_seconds: float) -> np.ndarray:
         quiet, faults = (powers <= QUIET * level) | hiss(powers, HISS * level), powers > CLICK * level
-        return sounding_runs(quiet, faults if self.keeps_gaps else faults | dropouts(quiet, powers == 0), frame_seconds)
+        if not self.keeps_gaps:
+            faults |= dropouts(quiet, powers == 0)
+        return sounding_runs(quiet, faults, frame_seconds * self.slowdown, self.kept_pause)
 
     def without_clicks(self, samples: Tensor, rate: float) -> Tensor:
         """Frames far above the level are turned down, and the mean is taken out."""
         frames = _frames(samples, self.frame_size(rate))
-        frames = frames - frames.mean(3, keepdim=True).median(2, keepdim=True).values
-        powers = _mean_squares(frames)
+        means = frames.mean(3)
+        centred = frames - means.median(2, keepdim=True).values[..., None]
+        powers, drift = _mean_squares(centred), _smoothed(means)
+        drifts = 2 * drift.var(2, correction=0).mean(1) > powers.mean(1)  # the offset moves more than the sound
+        if means.shape[2] > DRIFT_FRAMES and drifts.any():
+            curve = interpolate(drift, frames.shape[2:].numel(), mode="linear").view_as(frames)
+            centred = torch.where(drifts[:, None, None, None], frames - curve, centred)
+            powers = _mean_squares(centred)
         limits = HEADROOM * self.levels(powers)[:, None]
         gains = torch.where(powers > limits, limits / powers, 1).sqrt()
-        samples = (frames * gains[:, None, :, None]).flatten(2)[..., : samples.shape[2]]
+        samples = (centred * gains[:, None, :, None]).flatten(2)[..., : samples.shape[2]]
         return samples - samples.mean(2, keepdim=True)
 
     def band_limited(self, samples: Tensor, rate: float, new_rate: float) -> Tensor:
@@ -115,6 +128,19 @@ def resampled(samples: Tensor, rate: float, new_rate: float) -> Tensor:
         return samples
     flat = torch.from_numpy(resample(samples.flatten(0, 1).numpy(force=True), rate, new_rate))
     return (flat if flat.shape[1] else flat.new_zeros(len(flat), 1)).unflatten(0, samples.shape[:2]).contiguous()
+
+
+def _is_steady(powers: np.ndarray) -> bool:
+    """Judged on the first second, to spare time, and on the whole by its loudest frames."""
+    start = powers[: 4 * HISS_FRAMES]
+    return bool(len(start) and hiss(start, np.inf).mean() > 0.8 and np.quantile(powers, 0.99) < 2 * start.max())
+
+
+def _smoothed(means: Tensor) -> Tensor:
+    """(windows, channels, frames) moving means. Ends are continued point-symmetrically, which keeps a slope."""
+    reach = min(DRIFT_FRAMES // 2, means.shape[2] - 1)
+    mirrored = pad(means, (reach, reach), "reflect")
+    return avg_pool1d(2 * pad(means, (reach, reach), "replicate") - mirrored, 2 * reach + 1, 1)
 
 
 def _frames(samples: Tensor, size: int) -> Tensor:

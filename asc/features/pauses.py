@@ -13,6 +13,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 1.0  # seconds
 RHYTHM_PAUSES = 3  # this many pauses are a rhythm, which belongs to the sound
 HISS_FRAMES = 50
 HISS_RANGE = 6  # 8 dB, from the weakest of them to the strongest
+HUM_FRAMES, HUM_RANGE = 10, 1.15  # the power of 50 or 60 Hz swings from frame to frame, and is even over 50 ms
 
 
 def runs_of(marks: np.ndarray) -> np.ndarray:
@@ -20,15 +21,17 @@ def runs_of(marks: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
 
 
-def sounding_runs(quiet: np.ndarray, faults: np.ndarray, frame_seconds: float) -> np.ndarray:
+def sounding_runs(
+    quiet: np.ndarray, faults: np.ndarray, frame_seconds: float, kept_pause: float = SHORTEST_PAUSE
+) -> np.ndarray:
     """(frames,) marks -> (runs, 2) the frames to keep. Some frame must have neither mark.
 
-    Faults go, and so do quiet frames at the ends. A pause of 50 ms or more is cut down to the third longest pause, and
-    to a second. So a gap or two close up, while a clock keeps its beat.
+    Faults go, and so do quiet frames at the ends. A pause of `kept_pause` or more is cut down to the third longest
+    pause, and to a second. So a gap or two close up, while a clock keeps its beat.
     """
     frames = np.flatnonzero(~faults)
     starts, stops = runs_of(~quiet[frames]).T
-    pauses, shortest = starts[1:] - stops[:-1], round(SHORTEST_PAUSE / frame_seconds)
+    pauses, shortest = starts[1:] - stops[:-1], round(kept_pause / frame_seconds)
     usual = np.sort(pauses)[-RHYTHM_PAUSES] if len(pauses) >= RHYTHM_PAUSES else 0
     allowed = min(usual, round(LONGEST_PAUSE / frame_seconds)) if usual >= shortest else 0
     kept = np.zeros(len(quiet), bool)
@@ -51,9 +54,16 @@ def hiss(powers: np.ndarray, loudest: float) -> np.ndarray:
     """Marks the stretches whose power is steady, and below `loudest`."""
     if np.count_nonzero(powers < loudest) < HISS_FRAMES:
         return np.zeros(len(powers), bool)
-    stretches = sliding_window_view(powers, HISS_FRAMES).T
-    steady = stretches.max(0) < np.minimum(loudest, HISS_RANGE * stretches.min(0))
+    smoothed = np.convolve(powers, np.ones(HUM_FRAMES) / HUM_FRAMES, "valid")
+    steady = _even(powers, HISS_FRAMES, HISS_RANGE, loudest) | _even(
+        smoothed, HISS_FRAMES - HUM_FRAMES + 1, HUM_RANGE, loudest
+    )
     return np.convolve(steady, np.ones(HISS_FRAMES)) > 0
+
+
+def _even(powers: np.ndarray, count: int, spread: float, loudest: float) -> np.ndarray:
+    stretches = sliding_window_view(powers, count).T
+    return stretches.max(0) < np.minimum(loudest, spread * stretches.min(0))
 
 
 def spread(values: Tensor, sound: Sound, slice_seconds: float, count: int) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from asc.data.recording import Recording
 from asc.features.spectral import count_slices
 from asc.scores import log_softmax
 from asc.tasks.task import Decision
-from asc.windows import Sound, Window, audible
+from asc.windows import Window, audible
 
 if TYPE_CHECKING:
     from torchmetrics import Metric
@@ -55,7 +55,7 @@ class Classification:
         for window in windows:
             means.append(window.values.mean((0, 1), dtype=np.float64))
             weights.append(window.count_sounding(slice_seconds))
-            sounds.append(Sound(window.sound.peak, window.sound.level))
+            sounds.append(window.sound._replace(spans=()))
             seconds += window.seconds
         mean = means[0] if len(means) == 1 else np.average(means, 0, np.multiply(weights, audible(sounds)))
         return [Decision(0.0, seconds, int(mean.argmax()), log_softmax(mean))]

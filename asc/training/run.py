@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
+from asc.data.labels.annotation import UNKNOWN
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
 from asc.evaluation.runs import run_folder
@@ -145,7 +146,8 @@ class Run:
                 job.loggers.append(WandbLogger(experiment=tracked))
             model = self.settings.fit(data, job)
             if self.calibrate:
-                model = calibrated(model, self.settings, data, job, with_unknown=self.fold == "all")
+                with_unknown = self.fold == "all" and UNKNOWN not in model.classes  # a class of that name is ordinary
+                model = calibrated(model, self.settings, data, job, with_unknown)
             save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
                 metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None

@@ -21,17 +21,20 @@ from asc.errors import UserError
 from asc.features.bandwidth import bandwidth, highest_sound, spectra
 from asc.features.cleaning import FRAME_SECONDS, Cleaning, frame_powers
 from asc.features.extractor import Extractor
-from asc.features.pauses import RHYTHM_PAUSES, dropouts, runs_of
+from asc.features.pauses import HISS_RANGE, RHYTHM_PAUSES, SHORTEST_PAUSE, dropouts, runs_of
 from asc.files import digest, identity
 from asc.iterables import index_by
 from asc.training.job import Job
-from asc.windows import QUIET
+from asc.windows import HISS, QUIET
 
 SAMPLED = 360  # recordings, and from 12 to 24 of each class
 SECONDS, ULTRASONIC_SECONDS = 5, 30  # of each: a bat passes briefly
 MOST_SPREAD = 0.4  # between the classes' shares of recordings that reach a frequency
 MARGIN = 0.875  # resamplers differ in the last eighth of the band
-CLICK_FRAMES = (9, 4, 2, 1, 0)  # few, so that folds agree and share their features
+NEARLY_ALL = 0.8
+# There are few choices, so that folds agree and share their features.
+CLICK_FRAMES = {39: 1.6, 9: 0.09, 4: 0.04, 2: 0.02, 1: 0.01, 0: 0}  # each with the seconds that events must last
+KEPT_PAUSES = (SHORTEST_PAUSE, 0.5, 1.0, 2.0)  # seconds
 
 
 class Measured(NamedTuple):
@@ -43,6 +46,8 @@ class Measured(NamedTuple):
     seconds: float = 0
     event_seconds: float = 0  # for which something stands out from the rest; all of it, if nothing does
     gaps: float = 0  # of digital silence, within the sound
+    pauses: float = 0
+    longest_pause: float = 0  # seconds
 
     @property
     def cliff(self) -> float:
@@ -55,10 +60,12 @@ class Survey:
 
     top: float = math.inf  # Hz: all classes reach this far
     is_narrowed: bool = False  # whether some class reaches further
+    widest: float = math.inf  # Hz: some recording reaches this far
     highest_sound: float = 0  # Hz
     clip_seconds: float = SECONDS
     event_seconds: float = SECONDS  # in the class where they are briefest
-    has_gaps: bool = False  # whether some class is a rhythm in digital silence
+    has_gaps: bool = False  # whether some class has digital silence for its pauses
+    pause_seconds: float = 0  # the longest that belongs to a class with only one or two
 
     @classmethod
     def of(cls, classes: Sequence[Sequence[Measured]]) -> "Survey":
@@ -74,24 +81,34 @@ class Survey:
             for own, cliff in zip(classes, cliffs, strict=True)
         ]
         seconds = median(each.seconds for own in classes for each in own)
-        event, has_gaps = min(each.event_seconds for each in usual), max(each.gaps for each in usual) >= RHYTHM_PAUSES
-        return cls(*_shared_top(widths), sound, seconds, event, has_gaps)
+        # A class such as a double knock nearly always has a pause, and too few for a rhythm.
+        paired = [
+            each
+            for each, own in zip(usual, classes, strict=True)
+            if np.mean([0 < one.pauses < RHYTHM_PAUSES for one in own]) >= NEARLY_ALL
+        ]
+        has_gaps = any(each.gaps >= RHYTHM_PAUSES for each in usual) or any(each.gaps > 0 for each in paired)
+        pause = max((each.longest_pause for each in paired), default=0)
+        widest = max(each.half_rate for own in classes for each in own)
+        event = min(each.event_seconds for each in usual)
+        return cls(*_shared_top(widths), widest, sound, seconds, event, has_gaps, pause)
 
     def fitted(self, extractor: Extractor, top: float | None, may_slow: bool) -> Extractor:
         """`top` is the user's own."""
-        own_top = extractor.front_end.sample_rate / 2
+        own_top, top = extractor.front_end.sample_rate / 2, top and min(top, self.widest)
         slowdown = max(1, math.ceil((top or min(self.top, self.highest_sound) * may_slow) / own_top))
-        # What is half as long as a class's usual event is no click.
-        frames = min(self.event_seconds, self.clip_seconds) / 2 / FRAME_SECONDS
-        click_frames = next(count for count in CLICK_FRAMES if count < frames or not count)
-        cleaning = Cleaning(click_frames, self.has_gaps, min(top or self.top, slowdown * own_top), slowdown)
+        event_seconds = min(self.event_seconds, self.clip_seconds)
+        click_frames = next(count for count, needed in CLICK_FRAMES.items() if event_seconds > needed or not count)
+        kept_pause = next((each for each in KEPT_PAUSES if each > 2 * self.pause_seconds * slowdown), KEPT_PAUSES[-1])
+        top = min(top or self.top, slowdown * own_top)
+        cleaning = Cleaning(click_frames, self.has_gaps, kept_pause, top, slowdown)
         return replace(extractor, cleaning=cleaning)
 
     def line(self, extractor: Extractor) -> str | None:
         """For the user, where the band is not the usual one."""
         listens = f"The model listens up to {extractor.top / 1000:.3g} kHz"
         if extractor.slowdown > 1:
-            why = f"the sound reaches {self.highest_sound / 1000:.3g} kHz"
+            why = f"the sound reaches {min(self.highest_sound, extractor.top) / 1000:.3g} kHz"
             return f"{listens}, at 1/{extractor.slowdown} of the speed: {why}. band=HZ sets another top."
         if self.is_narrowed and extractor.top == self.top:
             return f"{listens}: some classes reach no further, and it must not learn that. band=HZ sets another top."
@@ -125,8 +142,12 @@ def measure(recording: Recording) -> Measured:
     powers = frame_powers(torch.from_numpy(samples)[None], Cleaning().frame_size(rate))[0].numpy()
     background, peak = np.median(powers), powers.max()
     event = np.sum(powers > max(4 * background, peak / 1000)) * FRAME_SECONDS if peak > 10 * background else seconds
-    gaps = len(runs_of(np.trim_zeros(~dropouts(powers <= QUIET * peak, powers == 0)))) - 1
-    return Measured(rate / 2, bandwidth(spectrum, rate), highest_sound(spectrum, rate), seconds, event, gaps)
+    quiet = (powers <= QUIET * peak) | (powers < min(HISS * peak, HISS_RANGE * np.quantile(powers, 0.1)))
+    gaps = len(runs_of(np.trim_zeros(~dropouts(quiet, powers == 0)))) - 1
+    sounding = runs_of(~quiet) * FRAME_SECONDS
+    pauses = sounding[1:, 0] - sounding[:-1, 1]
+    band = rate / 2, bandwidth(spectrum, rate), highest_sound(spectrum, rate)
+    return Measured(*band, seconds, event, gaps, np.sum(pauses >= SHORTEST_PAUSE), pauses.max(initial=0))
 
 
 def _shared_top(widths: Sequence[Sequence[float]]) -> tuple[float, bool]:

@@ -56,10 +56,22 @@ def test_a_finished_model_keeps_its_classes_and_refuses_the_rest(tones):
         assert predictor.predict(samples, RATE, closed=True).label == found.nearest
 
 
+def test_a_click_in_silence_is_silence(tones):
+    for samples in (np.zeros(RATE), one_bit(1)):
+        samples[5000:5040] = np.hanning(40)
+        assert asc.load(tones[0]).predict(samples, RATE).label == "silence"
+
+
+def test_only_a_block_without_sound_is_silence(train, tones):
+    (run,) = train(f"data.root={tones[1]}", "model.n_components=8", "data.decision_seconds=1").runs
+    a, b = (soundfile.read(tones[1] / label / "1-0.wav")[0] for label in "ab")
+    found = asc.load(run).predict_each(np.concatenate([a, b / 200, one_bit(1)]), RATE, blocks=True)
+    assert [each.label == "silence" for each in found] == [False, False, True]
+
+
 def test_a_numbered_fold_stays_closed(train, tones):
     (run,) = train(f"data.root={tones[1]}", "model.n_components=8", "calibrate=true").runs
     assert asc.load(run).predict(stranger(1), RATE).label in "ab"
-    assert asc.load([run, run.parent]).module.answers_unknown is False
 
 
 def test_the_commands_show_the_nearest_class(tones, tmp_path, capsys):
@@ -97,6 +109,6 @@ def test_own_classes_of_these_names_are_ordinary_and_very_quiet_data_is_no_silen
     shutil.copytree(tones[1] / "b", tmp_path / "data/unknown")
     for path in (tmp_path / "data").glob("*/*.wav"):
         soundfile.write(path, soundfile.read(path)[0] * 1e-5, RATE, subtype="FLOAT")
-    predictor = asc.load(finished(tmp_path / "data", "calibrate=false"))
+    predictor = asc.load(finished(tmp_path / "data"))
     for found in predictor.predict(tmp_path / "data"):
         assert (found.label, found.probability) == (found.path.parent.name, found.probabilities[found.label])

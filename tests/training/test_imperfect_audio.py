@@ -17,7 +17,7 @@ from asc.evaluation.predictions import Predictions
 from asc.inference.predictor import Predictor
 from asc.models.model import Model
 from asc.training.unknown import upper_limit
-from benchmarks.changes import HARMLESS
+from benchmarks.changes import HARMLESS, hiss
 from benchmarks.clips import STEADY, esc10, rewritten, trained
 from benchmarks.few_clips import loudest
 
@@ -30,7 +30,12 @@ def test_harmless_changes_change_no_label_and_hardly_a_probability(train, write_
     root = write_tones(tmp_path / "tones", {"a": 3, "b": 3, "c": 3})
     predictor = asc.load(*train(f"data.root={root}", f"model={model}", BRIEF).runs)
     clip, rate = soundfile.read(root / "b/0-0.wav")
-    changes = HARMLESS | {"100 s of hiss": lambda x, rate, rng: (np.append(x, rng.normal(0, 1e-3, 100 * rate)), rate)}
+    changes = HARMLESS | {
+        "100 s of hiss": lambda x, rate, rng: (np.append(x, hiss(x, 100, rate, rng, 30)), rate),
+        "hum": lambda x, rate, rng: (np.append(x, 0.01 * np.sin(np.arange(5 * rate) * 2 * np.pi * 50 / rate)), rate),
+        "a late click": lambda x, rate, rng: (np.concatenate([x / 100, np.zeros(70 * rate), [0.9, -0.9, 0]]), rate),
+        "a drifting offset": lambda x, rate, rng: (x / 100 + np.linspace(0, 0.1, len(x)), rate),
+    }
     expected = predictor.predict(clip, rate)
     for name, change in changes.items():
         found = predictor.predict(*change(clip, rate, np.random.default_rng(0)))

@@ -85,6 +85,16 @@ def test_classes_that_are_single_clicks_are_learned(train, tmp_path):
     assert accuracy(run) == 1 and cleaning(run).click_frames <= 1
 
 
+@pytest.mark.parametrize("floor", [0, 0.001])
+def test_one_beep_is_told_from_two(train, tmp_path, floor):
+    def beeps(number, rng):
+        beep = np.insert(0.3 * np.sin(np.arange(4800) * rng.uniform(0.4, 0.42)), 2400, np.zeros(2400 * number))
+        return np.pad(beep, 3000) + floor * rng.standard_normal(len(beep) + 6000), 16000
+
+    (run,) = train(write(tmp_path / "data", beeps), *SMALL, "features=modulation").runs
+    assert accuracy(run) == 1 and cleaning(run).kept_pause == 0.5
+
+
 def test_classes_that_differ_only_in_their_pauses_are_learned(train, tmp_path):
     def beeps(number, rng):
         beep = 0.3 * np.sin(np.arange(1600) * rng.uniform(0.4, 0.42))
