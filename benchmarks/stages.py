@@ -64,7 +64,7 @@ def measured(title: str, root: Path, commands: Sequence[str]) -> Iterator[Stages
     floors.read_through([each.path for each in recordings])
     with tempfile.TemporaryDirectory() as scratch:
         for command in commands:
-            cost, (run,) = train(Path(scratch), f"data.root={root}", "force=true", *command.split())
+            cost, (run,) = train(Path(scratch), f"data.root={root}", "force=true", "paper=true", *command.split())
             (model,) = load_model(run).members
             slices, _ = FeatureStore(model.extractor, Path(scratch, "cache")).load(recordings)
             n_train, cached = len(slices.between(0, len(split.train))), model.extractor in extracted

@@ -9,13 +9,15 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d, interpolate, pad
 
 from asc.audio import resample
-from asc.features.pauses import HISS_FRAMES, SHORTEST_PAUSE, dropouts, hiss, sounding_runs
+from asc.features.pauses import SHORTEST_PAUSE, dropouts, hiss, is_steady, sounding_runs
+from asc.features.powers import frame_powers, framed, mean_squares
 from asc.windows import HISS, QUIET, Sound
 
 FRAME_SECONDS = 0.005
 CLICK = 100  # times the level: such frames are cut out
 ONE_CLICK = 4  # frames
 DRIFT_FRAMES = 51
+PART_SECONDS = 10  # a shorter window is a whole recording, and is never compared with another
 RMS = 0.125  # that a window is brought to
 NOISE_SAMPLES = 1 << 16
 HEADROOM = 4  # 6 dB: a frame's power is limited to this many times the level
@@ -63,7 +65,8 @@ class Cleaning:
                 spans = [] if spans == [(0, window.shape[1])] else spans
             peak = float(np.sort(own)[-1 - min(self.click_frames, ONE_CLICK, len(own) // 4)])
             seconds = [(start / rate, stop / rate) for start, stop in spans]
-            sounds.append(Sound(peak, min(level, peak), seconds, _is_steady(own[own > 0])))
+            steady = samples.shape[2] > PART_SECONDS * rate and is_steady(own[own > 0])
+            sounds.append(Sound(peak, min(level, peak), seconds, steady))
         return sounds
 
     def _kept(self, powers: np.ndarray, level: float, frame_seconds: float) -> np.ndarray:
@@ -74,17 +77,18 @@ class Cleaning:
 
     def without_clicks(self, samples: Tensor, rate: float) -> Tensor:
         """Frames far above the level are turned down, and the mean is taken out."""
-        frames = _frames(samples, self.frame_size(rate))
+        frames = framed(samples, self.frame_size(rate))
         means = frames.mean(3)
         centred = frames - means.median(2, keepdim=True).values[..., None]
-        powers, drift = _mean_squares(centred), _smoothed(means)
-        drifts = 2 * drift.var(2, correction=0).mean(1) > powers.mean(1)  # the offset moves more than the sound
-        if means.shape[2] > DRIFT_FRAMES and drifts.any():
-            curve = interpolate(drift, frames.shape[2:].numel(), mode="linear").view_as(frames)
-            centred = torch.where(drifts[:, None, None, None], frames - curve, centred)
-            powers = _mean_squares(centred)
+        powers = mean_squares(centred)
+        if means.shape[2] > DRIFT_FRAMES:
+            drift = _smoothed(means)
+            if (drifts := 2 * drift.var(2, correction=0).mean(1) > powers.mean(1)).any():  # more than the sound moves
+                curve = interpolate(drift, frames.shape[2:].numel(), mode="linear").view_as(frames)
+                centred = torch.where(drifts[:, None, None, None], frames - curve, centred)
+                powers = mean_squares(centred)
         limits = HEADROOM * self.levels(powers)[:, None]
-        gains = torch.where(powers > limits, limits / powers, 1).sqrt()
+        gains = torch.where(powers > limits, limits / powers, 1).sqrt().detach()
         samples = (centred * gains[:, None, :, None]).flatten(2)[..., : samples.shape[2]]
         return samples - samples.mean(2, keepdim=True)
 
@@ -115,13 +119,6 @@ def _noise() -> Tensor:
     return torch.from_numpy(np.random.RandomState(0).standard_normal(NOISE_SAMPLES)).float()
 
 
-def frame_powers(samples: Tensor, size: int) -> Tensor:
-    """(windows, channels, samples) -> (windows, frames) variances. That of a constant is exactly 0."""
-    frames = _frames(samples.detach(), size)
-    frames = frames - frames[..., :1]
-    return _mean_squares(frames.sub_(frames.mean(3, keepdim=True)))
-
-
 def resampled(samples: Tensor, rate: float, new_rate: float) -> Tensor:
     """(windows, channels, samples). At least one sample is left."""
     if rate == new_rate:
@@ -130,26 +127,11 @@ def resampled(samples: Tensor, rate: float, new_rate: float) -> Tensor:
     return (flat if flat.shape[1] else flat.new_zeros(len(flat), 1)).unflatten(0, samples.shape[:2]).contiguous()
 
 
-def _is_steady(powers: np.ndarray) -> bool:
-    """Judged on the first second, to spare time, and on the whole by its loudest frames."""
-    start = powers[: 4 * HISS_FRAMES]
-    return bool(len(start) and hiss(start, np.inf).mean() > 0.8 and np.quantile(powers, 0.99) < 2 * start.max())
-
-
 def _smoothed(means: Tensor) -> Tensor:
     """(windows, channels, frames) moving means. Ends are continued point-symmetrically, which keeps a slope."""
-    reach = min(DRIFT_FRAMES // 2, means.shape[2] - 1)
+    reach = DRIFT_FRAMES // 2
     mirrored = pad(means, (reach, reach), "reflect")
     return avg_pool1d(2 * pad(means, (reach, reach), "replicate") - mirrored, 2 * reach + 1, 1)
-
-
-def _frames(samples: Tensor, size: int) -> Tensor:
-    missing = -samples.shape[2] % size
-    return (pad(samples, (0, missing), "replicate") if missing else samples).unflatten(2, (-1, size))
-
-
-def _mean_squares(frames: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(frames, dim=3).square().mean(1) / frames.shape[3]
 
 
 def _tightened(samples: np.ndarray, start: int, stop: int, size: int) -> tuple[int, int]:

@@ -12,9 +12,10 @@ from torch import Tensor
 from asc.audio import SPECTROGRAM_SUFFIX, Stream, open_audio
 from asc.errors import UserError
 from asc.features.channels import mix
-from asc.features.cleaning import Cleaning, frame_powers, resampled
+from asc.features.cleaning import Cleaning, resampled
 from asc.features.front_end import FrontEnd, front_end_from
 from asc.features.pauses import cut_out, sounding_runs
+from asc.features.powers import frame_powers
 from asc.iterables import index_by
 from asc.settings import Settings, between, one_of, optional
 from asc.spectrograms import open_spectrogram

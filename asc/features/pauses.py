@@ -61,6 +61,12 @@ def hiss(powers: np.ndarray, loudest: float) -> np.ndarray:
     return np.convolve(steady, np.ones(HISS_FRAMES)) > 0
 
 
+def is_steady(powers: np.ndarray) -> bool:
+    """Judged on the first second, to spare time, and on the whole by its loudest frames."""
+    start = powers[: 4 * HISS_FRAMES]
+    return bool(len(start) and hiss(start, np.inf).mean() > 0.8 and np.quantile(powers, 0.99) < 2 * start.max())
+
+
 def _even(powers: np.ndarray, count: int, spread: float, loudest: float) -> np.ndarray:
     stretches = sliding_window_view(powers, count).T
     return stretches.max(0) < np.minimum(loudest, spread * stretches.min(0))

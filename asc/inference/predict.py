@@ -14,8 +14,9 @@ import torch
 
 from asc.data.labels.annotation import SILENCE, UNKNOWN
 from asc.errors import UserError
-from asc.features.cleaning import Cleaning, frame_powers
+from asc.features.cleaning import Cleaning
 from asc.features.pauses import runs_of
+from asc.features.powers import frame_powers
 from asc.inference.sources import Source
 from asc.inference.streaming import stream_windows
 from asc.models.model import Model

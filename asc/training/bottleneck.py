@@ -10,7 +10,8 @@ from asc.models.bottleneck import FrameMLP, SVMClassifier, svm_features
 from asc.nn.augment import Augmentation
 from asc.nn.bottleneck import FrameNetwork
 from asc.settings import Flag, LayerSizes, between, one_of, whole
-from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.batches import Batch
+from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
 from asc.training.recipe import Recipe, Unused
 from asc.training.supervised import Optimiser, Supervised

@@ -11,7 +11,8 @@ from asc.features.patches import Patches
 from asc.models.cnn import CNN, SHRINKAGE
 from asc.nn.augment import Augmentation
 from asc.settings import between, whole
-from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.batches import Batch
+from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
 from asc.training.recipe import Recipe
 from asc.training.supervised import Optimiser, Supervised

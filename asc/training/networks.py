@@ -10,7 +10,8 @@ from asc.features.mapped import scattered_reads
 from asc.features.slices import CHUNK_ROWS
 from asc.models.networks import MergedNetwork, Network, VotingNetwork
 from asc.settings import Flag, LayerSizes, between, whole
-from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.batches import Batch
+from asc.training.datamodule import SliceDataModule
 from asc.training.dictionary import DictionaryRecipe, ProjectsAtoms
 from asc.training.job import Job
 from asc.training.recipe import Recipe

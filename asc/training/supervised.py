@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from asc.data.recording import FEW_A_CLASS
 from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
-from asc.training.datamodule import Batch, SliceDataModule, ValidationBatch
+from asc.training.batches import Batch, ValidationBatch
+from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
 from asc.training.trainer.schedules import Scheduler, made, scheduled
 from asc.training.trainer.validation import ValidatedModule

@@ -19,9 +19,10 @@ from asc.data.generated import in_threads
 from asc.data.recording import Recording
 from asc.errors import UserError
 from asc.features.bandwidth import bandwidth, highest_sound, spectra
-from asc.features.cleaning import FRAME_SECONDS, Cleaning, frame_powers
+from asc.features.cleaning import FRAME_SECONDS, Cleaning
 from asc.features.extractor import Extractor
 from asc.features.pauses import HISS_RANGE, RHYTHM_PAUSES, SHORTEST_PAUSE, dropouts, runs_of
+from asc.features.powers import frame_powers
 from asc.files import digest, identity
 from asc.iterables import index_by
 from asc.training.job import Job

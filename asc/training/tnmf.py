@@ -13,7 +13,8 @@ from asc.features.slices import CHUNK_ROWS
 from asc.models.nmf import NMFClassifier
 from asc.nn.logistic import fit_logistic
 from asc.settings import Count, Flag, between
-from asc.training.datamodule import Batch, SliceDataModule
+from asc.training.batches import Batch
+from asc.training.datamodule import SliceDataModule
 from asc.training.dictionary import DictionaryRecipe, ProjectsAtoms
 from asc.training.job import Job
 from asc.training.recipe import Unused

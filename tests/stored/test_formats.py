@@ -4,11 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 import asc
 from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
+from asc.windows import AudioBatch
 
 RUNS = sorted(Path(__file__).parent.glob("format*/*/"))
 
@@ -30,3 +33,13 @@ def test_stored_runs_are_reported_with_their_scores(tmp_path):
         path.parent.name: json.loads(path.read_bytes())["accuracy"] for path in tmp_path.glob("runs/*/metrics.json")
     }
     assert len(systems) == 8
+
+
+def test_a_stored_finished_model_cuts_silence_and_measures_distance_as_it_did(write_tones, tmp_path):
+    tones, stored = write_tones(tmp_path, {"low": 4, "high": 4}, seconds=1.3), Path(__file__).parent / "format3"
+    predictor = asc.load(stored / "finished.pt")
+    for name, expected in json.loads((stored / "finished.json").read_bytes()).items():
+        samples = np.pad(soundfile.read(tones / name, dtype="float32")[0], 9000)
+        (scored,) = predictor.module.score_batches([AudioBatch(samples[None, None], 16000)], closed=False)
+        found = [*predictor.predict(samples, 16000).log_probabilities, scored.remoteness.item()]
+        assert found == pytest.approx(expected, rel=1e-2, abs=1e-3)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from asc.training.datamodule import Batch
+from asc.training.batches import Batch
 from asc.training.supervised import Optimiser, Supervised
 
 

@@ -6,7 +6,8 @@ from sklearn.linear_model import LogisticRegression
 from asc.data.recording import Recording, Split
 from asc.features.slices import Slices
 from asc.models.nmf import NMFClassifier
-from asc.training.datamodule import Batches, SliceDataModule
+from asc.training.batches import Batches
+from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
 from asc.training.tnmf import TNMFRecipe
 from asc.training.trainer.settings import TrainerSettings

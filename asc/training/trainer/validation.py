@@ -9,7 +9,7 @@ from lightning import LightningModule
 from torchmetrics import MeanMetric, Metric
 
 from asc.evaluation.scoring import score_slices
-from asc.training.datamodule import ValidationBatch
+from asc.training.batches import ValidationBatch
 
 
 class ValidatedModule(LightningModule):
