@@ -24,8 +24,8 @@ FLOORS = {
     ("tnmf_as", "esc10"): 83.0,
     ("tnmf_as", "esc50"): 63.5,
     ("tnmf_as", "tut2016"): 82.0,
-    ("best", "esc10"): 89.0,
-    ("best", "esc50"): 78.0,
+    ("best", "esc10"): 90.0,
+    ("best", "esc50"): 79.0,
     ("best", "tut2016"): 83.5,
     ("cl_bn", "mixtures"): 88.5,
 }
