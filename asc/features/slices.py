@@ -78,7 +78,7 @@ class Slices:
             result[start : start + size] = part
         return result
 
-    @cached_property
+    @property
     def audible(self) -> Tensor:
         """(slices,) whether each row's window counts in its recording."""
         marks = [mark for layout in self.layouts for mark in audible([window.sound for window in layout])]

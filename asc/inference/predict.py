@@ -54,7 +54,7 @@ def predict_each(
         # A window's remoteness says little of one block in it.
         scored = model.score_batches(batches, closed or block_seconds is not None)
         for batch, (scores, sounds, remoteness) in zip(batches, scored, strict=True):
-            if block_seconds is None:
+            if closed or block_seconds is None:
                 spans = [[(0, batch.samples.shape[2] / batch.rate)] * (each.peak > floor) for each in sounds]
             else:
                 spans = _loud_spans(batch, floor, is_spectrogram=model.members[0].extractor.frame_seconds is not None)

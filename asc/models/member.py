@@ -61,6 +61,11 @@ class Outputs(NamedTuple):
         return torch.where(amounts > 1e-6, self.sums / amounts, 0)
 
 
+def lead_of(members: Sequence[Member]) -> int:
+    """The number of the member that says where the sound lies: one that cleans it, if any does."""
+    return next((number for number, member in enumerate(members) if member.extractor.cleaning), 0)
+
+
 def map_members(
     function: Callable[[Member, Tensor], Tensor], members: Sequence[Member], batches: Sequence[AudioBatch]
 ) -> list[tuple[Outputs, ...]]:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from asc.errors import UserError
 from asc.features.pauses import filled
-from asc.models.member import Member, map_members
+from asc.models.member import Member, lead_of, map_members
 from asc.scores import fuse_scores
 from asc.tasks import CLASSIFY, Task
 from asc.windows import AudioBatch, Sound
@@ -48,8 +48,7 @@ class Model(nn.Module):
         self.slice_seconds = min(member.slice_seconds for member in members)
         self.silence_db = min(member.silence_db for member in members)
         self.answers_unknown = any(member.distances for member in members)
-        # The member that says where the sound lies: one that cleans it, if any does.
-        self.lead = max(range(len(members)), key=lambda number: bool(members[number].extractor.cleaning))
+        self.lead = lead_of(members)
         self.eval()
 
     def forward(self, waveforms: Tensor, sample_rate: float | None = None) -> Tensor:

@@ -18,7 +18,7 @@ from asc.features.spectral import count_slices
 from asc.inference.predict import Prediction, predict_each
 from asc.inference.sources import Source
 from asc.inference.streaming import stream_windows
-from asc.models.member import Member, map_members
+from asc.models.member import Member, lead_of, map_members
 from asc.models.model import Model
 from asc.windows import AudioBatch, Sound, Window, audible
 
@@ -80,7 +80,7 @@ def explain(model: Model, source: Source, label: str | None) -> Explanation:
 
     def of_batches(batches: Sequence[AudioBatch]) -> Iterator[list[tuple[Any, Sound]]]:
         for batch, outputs in zip(batches, map_members(of_rows, members, batches), strict=True):
-            lead = outputs[max(range(len(members)), key=lambda number: bool(members[number].extractor.cleaning))]
+            lead = outputs[lead_of(members)]
             yield [
                 ([(each.sums[n], each.amounts[n]) for each in outputs], lead.sounds[n]) for n in range(len(batch[0]))
             ]
