@@ -11,6 +11,10 @@ class UserError(Exception):
     """A mistake in the input. The message names the cause and the remedy, and is shown without a traceback."""
 
 
+class Unreachable(UserError):
+    """A download failed. It would fail for a sweep's other jobs too, so the sweep ends."""
+
+
 def listing(items: Iterable[object]) -> str:
     """One indented line an item, to end a message with."""
     lines = [f"\n  {printable(str(item))}" for item in items]

@@ -45,6 +45,12 @@ def _check_layers(key: str, sizes: object) -> None:
         check_range(key, size, 1, 16_384, whole=True)
 
 
+def _check_text(key: str, value: object) -> None:
+    if not (isinstance(value, str) and value):
+        raise UserError(f"{key}={value} is not valid. Give a name.")
+
+
+Text = Annotated[str, _check_text]
 Flag = Annotated[bool, one_of(True, False)]
 Count = Annotated[int, whole(1, 100_000)]
 LayerSizes = Annotated[list[int], _check_layers]

@@ -1,5 +1,8 @@
+import io
 import os
 import shutil
+from contextlib import redirect_stderr
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,3 +74,41 @@ def train(tmp_path, capsys):
         return SimpleNamespace(status=status, out=printed.out, err=printed.err, runs=runs)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """Gives the folder of a tiny model of a family, with random weights, as transformers saves it."""
+    import torch
+    import transformers as t
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 32}
+    convolutions = {"conv_dim": [8] * 7, "num_conv_pos_embeddings": 8, "num_conv_pos_embedding_groups": 2}
+    whisper = {
+        f"{half}_{key}": value
+        for half in ("encoder", "decoder")
+        for key, value in [("layers", 3), ("attention_heads", 2), ("ffn_dim", 32)]
+    }
+    stable = {"do_stable_layer_norm": True, "feat_extract_norm": "layer"}
+    makers = {
+        "whisper": lambda: t.WhisperForConditionalGeneration(
+            t.WhisperConfig(d_model=16, max_source_positions=100, max_target_positions=8, init_std=0.2, **whisper)
+        ),
+        "wav2vec2": lambda: t.Wav2Vec2ForCTC(t.Wav2Vec2Config(**sizes, **convolutions)),
+        "stable_wav2vec2": lambda: t.Wav2Vec2Model(t.Wav2Vec2Config(**sizes, **convolutions, **stable)),
+        "ast": lambda: t.ASTForAudioClassification(t.ASTConfig(**sizes, max_length=206)),
+        "bare_ast": lambda: t.ASTModel(t.ASTConfig(**sizes, max_length=206)),
+    }
+
+    @cache
+    def save(family="whisper"):
+        with torch.random.fork_rng(), redirect_stderr(io.StringIO()):
+            torch.manual_seed(0)
+            model = makers[family]()
+            for name, values in model.named_parameters():
+                if "position_embeddings" in name or "token" in name:  # AST starts them at zero
+                    torch.nn.init.normal_(values)
+            model.save_pretrained(folder := tmp_path_factory.mktemp(family))
+        return folder
+
+    return save

@@ -43,12 +43,12 @@ def system_names(runs):
     return {system["name"] for system in json.loads(Path(runs, "report/report.json").read_text())["systems"]}
 
 
-def test_readme(write_tones, capsys):
+def test_readme(write_tones, capsys, tiny_encoder):
     root = write_tones(Path("my-recordings"), {"robin": 2, "wren": 2})
     shutil.copy(root / "wren/0-0.wav", "new.wav")
     for words in commands("README.md"):
         if words[0] == "asc":
-            run(words, "data.fold=1")
+            run(words, "data.fold=1", f"features.encoder={tiny_encoder()}")
         elif words[0] == "python":
             run(words, f"data.root={root}", "logger=csv", *ONE_SMALL_FOLD)
     assert re.search(r"new.wav +(robin|wren)", capsys.readouterr().out)
@@ -56,11 +56,12 @@ def test_readme(write_tones, capsys):
     assert system_names("outputs/k") == {"tnmf_as", "dnn_m", "fusion of dnn_m + tnmf_as"}
 
 
-def test_your_recordings(write_tones):
+def test_your_recordings(write_tones, tiny_encoder):
     write_tones(Path("birds"), {"robin": 5, "wren": 5})
     shutil.copy(write_tones(Path("new-recordings"), {"a": 1, "b": 1}, seconds=3, seed=1) / "b/1-0.wav", "morning.wav")
     for words in commands("docs/your-recordings.md"):
-        run(words, "data.fold=1")
+        is_best = not any(word.startswith("model=") for word in words)
+        run(words, "data.fold=1", *[f"features.encoder={tiny_encoder()}"] * is_best)
     assert len(Path("labels.csv").read_text().splitlines()) == 3
     assert Path("morning.txt").read_text().split() == ["0.000000", "3.000000", "wren"]
     assert "wren" in Path("why.html").read_text()

@@ -18,6 +18,7 @@ from asc.cli.config.build import (
 )
 from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra
 from asc.cli.output.understood import print_understood
+from asc.cli.process import import_torchmetrics
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
 from asc.evaluation.report.files import OtherData, own_results, write_report
@@ -95,6 +96,7 @@ def _score_on(
         recordings = choose_split(dataset, data).test
         name += f", {'validation part of ' * data['validation']}fold {data['fold']}"
 
+    import_torchmetrics()
     from asc.evaluation.other_data import ScoringSettings, score_models  # torch is slow to import
 
     subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest(data)[:8]}")

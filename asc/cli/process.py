@@ -6,7 +6,10 @@ import gc
 import platform
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 from asc.cli.output.terminal import prepare_terminal
 
@@ -27,6 +30,16 @@ def tune_process() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def import_torchmetrics() -> None:
+    """Left alone it imports transformers, for a text metric. Only a model with an encoder should wait for that."""
+    if "transformers" not in sys.modules:
+        sys.modules["transformers"] = stand_in = ModuleType("transformers")
+        vars(stand_in).update(AutoModel=None, AutoTokenizer=None)
+        with suppress(ImportError):  # a later release may ask for more, and is then imported as usual
+            import_module("torchmetrics")
+        del sys.modules["transformers"]
 
 
 def _skip_last_collection() -> None:

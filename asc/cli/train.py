@@ -24,8 +24,9 @@ from asc.cli.config.given import log_ignored, typed_keys
 from asc.cli.config.hydra_app import key_of, print_failure, run_hydra
 from asc.cli.main import explained
 from asc.cli.output.understood import check_not_one_folder_up, is_first_job_on, print_understood
-from asc.cli.process import tune_process
-from asc.errors import UserError, check_choice, check_range
+from asc.cli.process import import_torchmetrics, tune_process
+from asc.errors import Unreachable, UserError, check_choice, check_range
+from asc.progress import logging_progress
 
 KEYS = (
     "model",
@@ -81,7 +82,7 @@ def train(config: DictConfig, started: float, own_keys: list[str]) -> float | No
     try:
         return _train(primitives(config), own_keys, hydra.job.num if sweep else None, started)
     except (UserError, OSError) as error:
-        if not sweep:
+        if not sweep or isinstance(error, Unreachable):
             raise
         failure = explained(error)  # Hydra keeps an error to the sweep's end, and its traceback holds the slices
     finally:
@@ -110,6 +111,7 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
+    import_torchmetrics()
     from asc.cli.config.lightning import logger_factory
     from asc.cli.config.model import build_model
     from asc.cli.output.summary import print_result
@@ -135,7 +137,8 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
         not_before = started if config["force"] else 0.0
         job = Job(config["seed"], model.trainer, cache_dir, number or 0, not_before, ranks=ranks)
         run = Run(record, model.settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
-        folder, trained = run.train()
+        with logging_progress(output_dir, f"{model.settings.name}, fold {data['fold']}, seed {config['seed']}"):
+            folder, trained = run.train()
     latest = keep_as_latest(folder) if number is None and not split.test else None
     print_result(run, folder, latest, trained, in_sweep=number is not None)
     return read_json(folder / "run.json").get("validation_accuracy")

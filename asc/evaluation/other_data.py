@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tqdm import tqdm
-
 from asc.data.recording import Recording
 from asc.errors import UserError, listing
 from asc.evaluation.runs.run_folder import clip_facts
@@ -17,6 +15,7 @@ from asc.files import digest
 from asc.iterables import index_by
 from asc.models.member import Member
 from asc.models.saved import load_model
+from asc.progress import Progress
 from asc.store.features import FeatureStore
 from asc.store.packs import Origin
 from asc.text import printable
@@ -36,7 +35,7 @@ def score_models(
 ) -> list[tuple[StoredRun, Result]]:
     """Models that share a front end share its slices."""
     results = {}
-    with tqdm(desc="Scoring", total=len(runs), leave=False, unit="model", disable=None) as bar:
+    with Progress("Scoring", len(runs), "model") as bar:
         for family in index_by(runs, _front_end).values():
             load = cache(lambda extractor: FeatureStore(extractor, cache_dir).load(recordings))
             for run in family:

@@ -103,7 +103,7 @@ class Extractor(Settings):
 
     def _find_sound(self, samples: Tensor, rate: float) -> list[Sound]:
         if self.frame_seconds is not None:  # a spectrogram's scale is unknown, so only its zeros are silence
-            return [self._sound_of_frames(marks) for marks in (samples.amax(1) == 0).numpy(force=True)]
+            return [self._sound_of_frames(marks) for marks in (~samples.any(1)).numpy(force=True)]
         if self.cleaning:
             return self.cleaning.find_sound(samples, rate)
         return list(map(Sound, frame_powers(samples, Cleaning().frame_size(rate)).amax(1).tolist()))
@@ -134,7 +134,7 @@ class Extractor(Settings):
             return open_audio(path, onset, offset)
         if not is_spectrogram:
             raise UserError(f"{path}: audio, but with data.frame_seconds a model takes only .npy spectrograms")
-        return open_spectrogram(path, self.frame_seconds, onset, offset)
+        return open_spectrogram(path, self.frame_seconds, onset, offset, self.front_end.is_embedding)
 
     def cut(self, stream: Stream) -> Iterator[Audio]:
         """A recording of up to a minute is one window. A longer one is cut, and each window stands alone."""

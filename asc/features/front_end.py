@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from torch import Tensor
 
@@ -20,6 +20,8 @@ BUILT_IN = {
     "fbank": "asc.features.fbank:FBank",
     "conventional": "asc.features.conventional:Conventional",
     "fbank_conventional": "asc.features.conventional:FBankConventional",
+    "pretrained": "asc.features.pretrained:Pretrained",
+    "embeddings": "asc.features.embeddings:Embeddings",
 }
 
 
@@ -46,6 +48,8 @@ class FrontEnd(Settings, ABC):
     kind: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when the same fields give other numbers: it keys the cache and model files
     log_bands: ClassVar[int] = 0  # leading features that are log band powers: frame networks read only these
+    cost: ClassVar[int] = 1  # against a spectrum's. A costly one gets smaller packs, and fewer narrowband copies
+    is_embedding: ClassVar[bool] = False  # its features are learned and signed, and each has heard its neighbours
 
     sample_rate: Annotated[int, whole(1000, 384_000)]
     slice_seconds: Annotated[float, between(0.005, 60)]
@@ -58,6 +62,10 @@ class FrontEnd(Settings, ABC):
     def from_spectrogram(self, magnitudes: Tensor, frame_seconds: float) -> Tensor:
         """(..., bands, frames) from another extractor -> (..., slices, features)."""
         raise UserError(f"features={self.kind} needs audio. For .npy spectrograms choose features=mel.")
+
+    def fitted(self, top: float | None) -> Self:
+        """With the fields settled that it leaves open. `top` is the highest frequency in Hz that it will hear."""
+        return self
 
     def frequencies(self) -> Tensor | None:
         """Each feature's centre frequency in Hz, where features are bands."""

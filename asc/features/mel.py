@@ -29,9 +29,14 @@ class Mel(Spectral):
     def n_fft(self) -> int:
         return 1 << (2 * self.hop - 1).bit_length()
 
+    @property
+    def highest_band(self) -> float:
+        """Where it ends, in Hz."""
+        return self.sample_rate / 2
+
     def build_constants(self) -> dict[str, Tensor]:
-        rate = self.sample_rate
-        filters = melscale_fbanks(self.n_fft // 2 + 1, 0, rate / 2, self.n_bands, rate, mel_scale=self.scale)
+        bins, rate = self.n_fft // 2 + 1, self.sample_rate
+        filters = melscale_fbanks(bins, 0, self.highest_band, self.n_bands, rate, mel_scale=self.scale)
         return {"filters": filters, "window": torch.hamming_window(2 * self.hop)}
 
     def magnitudes(self, waveform: Tensor) -> Tensor:

@@ -1,14 +1,17 @@
 """Log-mel frames, kept whole for the convolutional network."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import math
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
 import torch
 from torch import Tensor
 
 from asc.features.mel import Mel
 from asc.features.spectral import count_slices, slice_means
-from asc.settings import one_of, whole
+from asc.settings import between, one_of, optional, whole
+
+LEAST_TOP = 4000.0  # Hz: below it, some bands would fall between two bins
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,15 @@ class Patches(Mel):
     n_bands: int = 64
     compression: Annotated[str, one_of("log")] = "log"
     frames: Annotated[int, whole(1, 1000)] = 25
+    highest: Annotated[float | None, optional(between(LEAST_TOP, 192_000))] = None  # Hz; None follows the data
+
+    @property
+    def highest_band(self) -> float:
+        return min(self.highest or math.inf, self.sample_rate / 2)
+
+    def fitted(self, top: float | None) -> Self:
+        """Bands above the data's top would stay empty, so they all lie below it."""
+        return replace(self, highest=max(top, LEAST_TOP)) if top and not self.highest else self
 
     def pool(self, magnitudes: Tensor, frame_seconds: float, seconds: float) -> Tensor:
         frames = slice_means(magnitudes.mT, frame_seconds, self.slice_seconds / self.frames, seconds)

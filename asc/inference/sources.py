@@ -14,7 +14,7 @@ from asc.data.paths import find_recordings
 from asc.errors import UserError
 from asc.features.extractor import Extractor
 from asc.files import typed_path
-from asc.spectrograms import check_spectrogram, magnitudes
+from asc.spectrograms import as_frames, check_spectrogram, checked_values
 
 AudioInput = str | os.PathLike[str] | np.ndarray | Tensor
 
@@ -37,8 +37,11 @@ class Source:
         if extractor.frame_seconds is not None:
             if self.rate is not None:
                 raise UserError(f"{self.name}: the model takes spectrograms, bands x frames, and no sample_rate")
-            check_spectrogram(self.name, self.content)
-            return Stream(1 / extractor.frame_seconds, (magnitudes(self.name, part) for part in _blocks(self.content)))
+            signed = extractor.front_end.is_embedding
+            check_spectrogram(self.name, frames := as_frames(self.content, signed))
+            return Stream(
+                1 / extractor.frame_seconds, (checked_values(self.name, each, signed) for each in _blocks(frames))
+            )
         return self._open_samples(self.content)
 
     def _open_samples(self, array: np.ndarray) -> Stream:

@@ -1,4 +1,6 @@
-"""A compact convolutional network on a few seconds of log-mel frames."""
+"""Compact convolutional networks on a few seconds of log-mel frames."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,19 +21,44 @@ def _block(n_inputs: int, n_outputs: int, kernel: int = 3, stride: int = 1, pool
     )
 
 
+class Residual(nn.Sequential):
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)
+
+
+def with_contrasts(frames: Tensor) -> Tensor:
+    """(rows, frames, bands, 1) -> 4 channels: each value, then less its band's mean, the last frame and the band below.
+
+    The factors bring them to about one scale.
+    """
+    steps = (3 * frames.diff(dim=axis, prepend=frames.narrow(axis, 0, 1)) for axis in (1, 2))
+    return torch.cat([frames, 2 * (frames - frames.mean(1, keepdim=True)), *steps], dim=3)
+
+
 class CNN(Classifier):
     """Convolutions over time and frequency, a layer across all bands, then the mean and the maximum over time."""
 
     kind = "cnn"
 
-    def __init__(self, n_bands: int, n_classes: int, context: int, width: int, dropout: float) -> None:
-        super().__init__(n_bands=n_bands, n_classes=n_classes, context=context, width=width, dropout=dropout)
-        self.n_bands, self.context = n_bands, context
+    def __init__(
+        self,
+        n_bands: int,
+        n_classes: int,
+        context: int,
+        width: int,
+        dropout: float,
+        blocks: int = 0,
+        contrasts: bool = False,
+    ) -> None:
+        sizes = {"context": context, "width": width, "blocks": blocks}
+        super().__init__(n_bands=n_bands, n_classes=n_classes, dropout=dropout, contrasts=contrasts, **sizes)
+        self.n_bands, self.context, self.contrasts = n_bands, context, contrasts
         self.scaler = nn.BatchNorm1d(n_bands, affine=False)
         self.convolutions = nn.Sequential(
-            _block(1, width, kernel=5, stride=2),
+            _block(4 if contrasts else 1, width, kernel=5, stride=2),
             _block(width, 2 * width),
             _block(2 * width, 3 * width, pool=False),
+            *(Residual(_block(3 * width, 3 * width, pool=False)) for _ in range(blocks)),
         ).to(memory_format=torch.channels_last)
         self.across_bands = nn.Sequential(
             nn.Linear(3 * width * -(-n_bands // SHRINKAGE), 12 * width, bias=False),
@@ -42,8 +69,9 @@ class CNN(Classifier):
 
     def summarise(self, frames: Tensor) -> Tensor:
         """(rows, frames, bands) -> (rows, 24 * width)."""
-        scaled = self.scaler(frames.flatten(0, 1)).view(*frames.shape, 1).permute(0, 3, 1, 2)
-        maps = self.convolutions(scaled).permute(0, 2, 3, 1).flatten(2)
+        scaled = self.scaler(frames.flatten(0, 1)).view(*frames.shape, 1)
+        channels = with_contrasts(scaled) if self.contrasts else scaled
+        maps = self.convolutions(channels.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
         timeline = self.across_bands(maps.flatten(0, 1)).unflatten(0, maps.shape[:2])
         return torch.cat([timeline.mean(1), timeline.max(1).values], dim=1)
 
@@ -55,6 +83,27 @@ class CNN(Classifier):
 
     def scores_and_features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         return self.output(features := self.embed(rows)), features
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.scores_and_features(rows)[0]
+
+
+class CNNEnsemble(Classifier):
+    """The mean of several networks' logits. Their features stand side by side."""
+
+    kind = "cnn_ensemble"
+
+    def __init__(self, count: int, **arguments: Any) -> None:
+        super().__init__(count=count, **arguments)
+        self.context = arguments["context"]
+        self.networks: Any = nn.ModuleList(CNN(**arguments) for _ in range(count))
+
+    def embed(self, rows: Tensor) -> Tensor:
+        return self.scores_and_features(rows)[1]
+
+    def scores_and_features(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        scores, features = zip(*(each.scores_and_features(rows) for each in self.networks), strict=True)
+        return torch.stack(scores).mean(0), torch.cat(features, dim=1)
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.scores_and_features(rows)[0]

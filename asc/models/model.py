@@ -67,7 +67,8 @@ class Model(nn.Module):
             scores = self._fuse([filled(each.sums[..., :count], each.amounts) for each in outputs])
             remoteness = scores.new_zeros(len(scores))
             if asks:
-                sums = ((each.sums[..., count:].sum(2).mean(1), each.amounts.sum(1, keepdim=True)) for each in outputs)
+                judges = (each for each, member in zip(outputs, self.members, strict=True) if member.distances)
+                sums = ((each.sums[..., count:].sum(2).mean(1), each.amounts.sum(1, keepdim=True)) for each in judges)
                 remoteness = self.remoteness([total / amount for total, amount in sums])
             results.append(Scored(scores, outputs[self.lead].sounds, remoteness))
         return results
@@ -77,15 +78,18 @@ class Model(nn.Module):
         return self._calibrated(member, member.classifier(rows))
 
     def remoteness(self, features: Sequence[Tensor]) -> Tensor:
-        """Each member's (windows, size) mean features -> (windows,) the nearest class's distance over its limit."""
-        distances, total = [], 0.0
-        for member, own in zip(self.members, features, strict=True):
-            if member.distances:
-                distances.append(self._in_order(member, member.distances(own.cpu())) * member.weight / member.farthest)
-                total += member.weight
-        return torch.stack(distances).sum(0).amin(1) / total
+        """The (windows, size) mean features of each member with distances -> the nearest class's, over the limit."""
+        judges = [member for member in self.members if member.distances]
+        distances = [
+            self._in_order(member, member.distances(own.cpu())) * member.weight / member.farthest
+            for member, own in zip(judges, features, strict=True)
+            if member.distances
+        ]
+        return torch.stack(distances).sum(0).amin(1) / sum(member.weight for member in judges)
 
     def _scores_and_features(self, member: Member, rows: Tensor) -> Tensor:
+        if not member.distances:
+            return self.score_rows(member, rows)
         scores, features = member.classifier.scores_and_features(rows)
         return torch.cat([self._calibrated(member, scores), features], dim=1)
 

@@ -26,6 +26,8 @@ BUILT_IN = {
     "voting_network": "asc.models.networks:VotingNetwork",
     "merged": "asc.models.networks:MergedNetwork",
     "cnn": "asc.models.cnn:CNN",
+    "cnn_ensemble": "asc.models.cnn:CNNEnsemble",
+    "ridge": "asc.models.ridge:RidgeClassifier",
     "svm": "asc.models.bottleneck:SVMClassifier",
     "frame_mlp": "asc.models.bottleneck:FrameMLP",
 }

@@ -30,3 +30,10 @@ class Augmentation:
         ripples = (torch.arange(1, RIPPLES + 1).to(windows)[:, None] * (bands + 0.5) * (math.pi / n_bands)).cos()
         curve = windows.new_empty(count, 1, RIPPLES).normal_(std=(2 / RIPPLES) ** 0.5) @ ripples
         return windows + (level * self.level_db + curve * self.equaliser_db) * LOG_POWER_PER_DB
+
+
+def with_masked_bands(windows: Tensor, most: float) -> Tensor:
+    """(rows, frames, bands). In each row, a run of up to `most` bands is replaced by the row's mean."""
+    centres, widths = windows.new_empty(2, len(windows), 1, 1).uniform_()
+    distances = (torch.arange(windows.shape[2], device=windows.device) + 0.5 - centres * windows.shape[2]).abs()
+    return torch.where(distances < widths * most / 2, windows.mean((1, 2), keepdim=True), windows)

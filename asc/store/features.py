@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from asc.contents import Contents
 from asc.data.recording import Recording
@@ -28,6 +27,7 @@ from asc.features.slices import Extent, Slices
 from asc.files import Identity, atomic, content_digest, digest, identity, mark_used
 from asc.iterables import batched, index_by
 from asc.leases import leased
+from asc.progress import Progress
 from asc.store import packs
 from asc.store.packs import Damaged, Origin, PackEntry
 from asc.store.sound_digests import SoundDigest, sample_file
@@ -138,11 +138,14 @@ class FeatureStore:
         in_order = sorted(missing, key=lambda key: f"{key.file[0]}/{key.onset}/{key.offset}")
         by_folder = index_by(in_order, lambda key: key.folder)
         # Jobs that share a cold cache form the same packs, go through them in different orders, and so split the work.
-        parts = [part for own in by_folder.values() for part in batched(own, _size, PACK_BYTES)]
+        most = PACK_BYTES // self.extractor.front_end.cost
+        parts = [part for own in by_folder.values() for part in batched(own, _size, most)]
         np.random.default_rng().shuffle(parts)
         faults = {}
-        bar = tqdm(desc="Features", total=len(missing), leave=False, unit="file", disable=None)
-        with parallel_map() as map_, bar:
+        with (
+            parallel_map() as map_,
+            Progress(f"Features ({self.extractor.front_end.kind})", len(missing), "file") as bar,
+        ):
             for part, own in zip(parts, map_(self._make_pack, parts, ahead=len(parts)), strict=True):
                 faults.update(own)
                 bar.update(len(part))

@@ -79,6 +79,8 @@ class FrameNetworkRecipe(Recipe):
 
     def suited_to(self, data: SliceDataModule, job: Job) -> Self:
         """On a few frames a network soon learns their noise, above all once centring has taken their spectrum."""
+        if data.extractor.front_end.is_embedding and self.context and "model.context" not in job.given:
+            return replace(self, context=0).suited_to(data, job)  # a wide slice that has heard its neighbours
         if not data.extractor.cleaning or data.epoch_size >= FEW_FRAMES * len(data.classes):
             return self
         steps = self.optimiser.least_steps
@@ -145,14 +147,14 @@ class BottleneckRecipe(FrameNetworkRecipe, SVMRecipe):
 
     def fit(self, data: SliceDataModule, job: Job) -> SVMClassifier:
         supervised = self.target == "classes"
-        n_outputs = len(data.classes) if supervised else (2 * self.context + 1) * _network_features(data)
-        sizes = [*self.hidden, self.bottleneck, *self.after, n_outputs]
         recipe = self.suited_to(data, job)
+        n_outputs = len(data.classes) if supervised else (2 * recipe.context + 1) * _network_features(data)
+        sizes = [*self.hidden, self.bottleneck, *self.after, n_outputs]
         arguments = recipe.network_arguments(data, sizes, bottleneck=len(self.hidden))
         module = recipe.fit_network(FrameModule if supervised else AutoencoderModule, arguments, data, job)
 
         def inputs_at(positions: Tensor) -> Tensor:
-            return svm_features(module.network, data.train.rows(positions, self.context))
+            return svm_features(module.network, data.train.rows(positions, recipe.context))
 
         with job.stage("svm"):
             model = self.fit_svm(data, job, inputs_at, arguments)

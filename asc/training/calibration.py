@@ -1,60 +1,81 @@
-"""Corrects a model's confidence and sets its limit for `unknown`, from its training data alone."""
+"""Fits a model's confidence, its members' weights and its limit for `unknown`, on held-out training data."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from asc.data.folds import validation_split
+from asc.data.labels.annotation import UNKNOWN
 from asc.errors import UserError
 from asc.evaluation.predictions import Predictions
+from asc.models.member import Member
 from asc.models.model import Model
+from asc.scores import fuse_scores
+from asc.training.confidence import best_temperature, best_weights
 from asc.training.datamodule import SliceDataModule
 from asc.training.fitting import ModelSettings
 from asc.training.job import Job
-from asc.training.unknown import farthest_known, with_distances
+from asc.training.unknown import held_out_distances, upper_limit, with_distances
 
-TEMPERATURES = np.geomspace(1 / 4, 32, 141)
+MOST_SCORES = 2_000_000  # clips times classes
+ENOUGH_DISTANCES = 300
 
 log = logging.getLogger(__name__)
 
 
-def calibrated(
-    model: Model, settings: ModelSettings, data: Sequence[SliceDataModule], job: Job, with_unknown: bool
-) -> Model:
-    """Fit both on a held-out fifth of the training data, with a second model that has not seen it."""
+class HeldOut(NamedTuple):
+    """What a model of the same settings says of training recordings that it has not seen."""
+
+    predictions: Sequence[Predictions]  # each member's
+    load: Callable[[], tuple[Model, Sequence[SliceDataModule]]]  # that model and its data
+
+
+def second_fit(settings: ModelSettings, data: Sequence[SliceDataModule], job: Job, is_final: bool) -> list[HeldOut]:
+    """Without a fifth of the training data, for want of a cross-validation."""
     split = data[0].split
     try:
         inner = replace(validation_split(split.train), validation=list(split.validation))
     except UserError:
-        lacking = "The probabilities are not calibrated" + ", and the model cannot answer unknown" * with_unknown
+        lacking = "The probabilities are not calibrated" + ", and the model cannot answer unknown" * is_final
         log.warning("%s: there are too few groups to hold any out.", lacking)
-        return model
+        return []
     # Notes on the given keys have been shown already.
     settings = replace(settings, members=[replace(member, given=frozenset()) for member in settings.members])
-    inner_data = settings.load_data(inner, model.classes, job)
+    inner_data = settings.load_data(inner, data[0].classes, job)
     second = settings.fit(inner_data, replace(job, prefix="calibration ", loggers=[]))
-    fitted: dict[str, Any] = {"temperature": best_temperature(settings.test(second, inner_data)[0])}
-    if with_unknown:
-        with job.stage("unknown"):
-            if farthest := farthest_known(with_distances(second, inner_data), inner_data):
-                model, fitted["farthest"] = with_distances(model, data), farthest
-    return Model([replace(member, **fitted) for member in model.members], model.task)
+    return [HeldOut(settings.test(second, inner_data)[2], lambda: (second, inner_data))]
 
 
-def best_temperature(predictions: Predictions) -> float:
-    """The divisor of the log-probabilities with the lowest Brier score. A few wild clips would decide the log loss.
+def calibrated(model: Model, held_out: Sequence[HeldOut], fits_weights: bool) -> Model:
+    """With the temperature, and perhaps the weights, that suit the held-out predictions."""
+    labels = np.concatenate([each.predictions[0].label_numbers for each in held_out])
+    kept = np.flatnonzero(labels >= 0)[:: -(-len(labels) * len(model.classes) // MOST_SCORES)]
+    members = zip(*(each.predictions for each in held_out), strict=True)
+    scores = [np.concatenate([each.log_probabilities for each in own])[kept] for own in members]
+    weights = best_weights(scores, labels[kept], model.weights) if fits_weights and len(scores) > 1 else model.weights
+    temperature = best_temperature(fuse_scores(scores, weights), labels[kept])
+    return Model([replace(each, temperature=temperature) for each in _weighted(model.members, weights)], model.task)
 
-    As in Platt's scaling, a share of 1 / (clips + 2) goes to each clip's runner-up, so that a few clips
-    without a mistake do not make the model certain.
-    """
-    scores, labels = predictions.log_probabilities, predictions.label_numbers
-    rows, doubt = np.arange(len(labels)), 1 / (len(labels) + 2)
-    aimed = np.zeros_like(scores)
-    aimed[rows, labels] = 1 - doubt
-    aimed[rows, np.where(aimed > 0, -np.inf, scores).argmax(1)] = doubt
-    losses = [np.square(softmax(scores / each, axis=1) - aimed).sum() for each in TEMPERATURES]
-    return float(TEMPERATURES[np.argmin(losses)])
+
+def with_unknown(model: Model, data: Sequence[SliceDataModule], held_out: Sequence[HeldOut]) -> Model:
+    """With the rule for `unknown`. A class of that name is an ordinary class."""
+    if UNKNOWN in model.classes:
+        return model
+    distances: list[float] = []
+    for each in held_out:
+        other, its_data = each.load()
+        other = Model(_weighted(other.members, model.weights), model.task)
+        distances += held_out_distances(with_distances(other, its_data), its_data)
+        if len(distances) >= ENOUGH_DISTANCES:
+            break
+    if len(distances) < 2:
+        return model
+    farthest = upper_limit(np.array(distances))
+    return Model([replace(member, farthest=farthest) for member in with_distances(model, data).members], model.task)
+
+
+def _weighted(members: Sequence[Member], weights: Sequence[float]) -> list[Member]:
+    return [replace(member, weight=weight) for member, weight in zip(members, weights, strict=True)]

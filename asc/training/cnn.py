@@ -1,21 +1,24 @@
 """The recipe for the convolutional network."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
 import torch
 from torch import Tensor
 
 from asc.errors import UserError
 from asc.features.patches import Patches
-from asc.models.cnn import CNN, SHRINKAGE
-from asc.nn.augment import Augmentation
+from asc.models.cnn import CNN, SHRINKAGE, CNNEnsemble
+from asc.nn.augment import Augmentation, with_masked_bands
 from asc.settings import between, whole
 from asc.training.batches import Batch
 from asc.training.datamodule import SliceDataModule
 from asc.training.job import Job
 from asc.training.recipe import Recipe
 from asc.training.supervised import Optimiser, Supervised
+
+SLICES_A_NETWORK = 2500  # less data gets fewer networks, to keep the time in proportion
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,14 @@ class CNNRecipe(Recipe):
     equaliser_db: Annotated[float, between(0, 60)]
     shift_bands: Annotated[float, between(0, 60)]
     optimiser: Optimiser
+    blocks: Annotated[int, whole(0, 32)] = 1
+    mask_bands: Annotated[float, between(0, 60)] = 0.0
+    networks: Annotated[int, whole(1, 32)] = 1
 
-    def fit(self, data: SliceDataModule, job: Job) -> CNN:
+    def brief(self, given: Collection[str]) -> Self:
+        return replace(self, optimiser=self.optimiser.brief(given, steps=60, batch_size=16))
+
+    def fit(self, data: SliceDataModule, job: Job) -> CNN | CNNEnsemble:
         front_end = data.extractor.front_end
         if not isinstance(front_end, Patches):
             raise UserError("model=cnn looks at whole log-mel frames. Use features=patches, its default.")
@@ -38,20 +47,33 @@ class CNNRecipe(Recipe):
                 "model=cnn cannot normalise a batch of one example that is pooled to one frame. "
                 "Raise optimiser.batch_size to 3 or more, or raise features.frames."
             )
-        with job.stage("network"):
-            model = CNN(data.n_features // front_end.frames, len(data.classes), self.context, self.width, self.dropout)
-            CNNModule(model.to(job.device), self).fit("network", data, job, self.context)
-        return model
+        count = (
+            self.networks
+            if "model.networks" in job.given
+            else min(self.networks, -(-data.epoch_size // SLICES_A_NETWORK))
+        )
+        sizes = data.n_features // front_end.frames, len(data.classes), self.context, self.width
+        networks = []
+        for name in ["network", *(f"network {number + 1}" for number in range(1, count))]:
+            with job.stage(name):
+                networks.append(CNN(*sizes, self.dropout, self.blocks, contrasts=True).to(job.device))
+                CNNModule(networks[-1], self).fit(name, data, job, self.context)
+        if count == 1:
+            return networks[0]
+        ensemble = CNNEnsemble(count, **networks[0].arguments)
+        ensemble.networks = torch.nn.ModuleList(networks)
+        return ensemble
 
 
 class CNNModule(Supervised):
-    """Each example is a random crop of its context, a slice shorter, with its own level, equaliser and pitch."""
+    """Each example is a random crop of its context, a slice shorter, with its own level, equaliser, pitch and mask."""
 
     network: CNN
 
     def __init__(self, network: CNN, recipe: CNNRecipe) -> None:
         super().__init__(network, recipe.optimiser)
         self.augment = Augmentation(recipe.level_db, recipe.equaliser_db, recipe.shift_bands)
+        self.mask_bands = recipe.mask_bands
 
     def inputs(self, batch: Batch) -> list[Tensor]:
         frames = batch.rows.unflatten(1, (-1, self.network.n_bands))
@@ -59,7 +81,8 @@ class CNNModule(Supervised):
         crops = frames.unfold(1, frames.shape[1] - spare, 1).transpose(2, 3)
         shifts = torch.randint(spare + 1, (len(crops),), device=self.device)
         with torch.autocast(self.device.type, enabled=False):
-            return [self.augment(crops[torch.arange(len(crops), device=self.device), shifts])]
+            crops = self.augment(crops[torch.arange(len(crops), device=self.device), shifts])
+            return [with_masked_bands(crops, self.mask_bands) if self.mask_bands else crops]
 
     def classify(self, *inputs: Tensor) -> Tensor:
         return self.network.classify(*inputs)

@@ -8,7 +8,7 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from asc.data.recording import Split
+from asc.data.recording import Recording, Split
 from asc.errors import UserError
 from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
@@ -46,6 +46,7 @@ class SliceDataModule(LightningDataModule):
     validation: Slices
     labels: Tensor  # (training slices,) the task's targets
     weights: Tensor  # (training slices,) with a mean of 1
+    trained: list[Recording]  # the recordings of `train`, after those of its narrowband copies
     contents: list[str]  # the digests of the training files, then of the test files
     n_copied: int = 0  # the first training slices are narrowband copies of the others
     validation_digest: str
@@ -90,7 +91,7 @@ class SliceDataModule(LightningDataModule):
         )
         seen = origins[:n_train] + origins[len(recordings) :]  # callbacks choose the model by the held-out ones
         self.trained_on = frozenset(each for origin in seen for each in (origin.content, *origin.sounds))
-        trained = [*(each for request, _ in copies for each in request.recordings), *self.split.train]
+        self.trained = trained = [*(each for request, _ in copies for each in request.recordings), *self.split.train]
         shares = [share for request, share in copies for _ in request.recordings] + [1.0] * n_train
         tested = len(trained) + len(self.split.test)
         self.train, self.test = slices.between(0, len(trained)), slices.between(len(trained), tested)

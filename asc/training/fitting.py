@@ -14,9 +14,12 @@ import torch
 
 from asc.code_version import code_digest
 from asc.data.recording import Recording, Split
+from asc.errors import UserError
 from asc.evaluation.predictions import Predictions
 from asc.evaluation.scoring import check_scores, predict_recordings
+from asc.features.bandwidth import ULTRASOUND
 from asc.features.extractor import Extractor
+from asc.features.pretrained import Pretrained
 from asc.files import digest
 from asc.models.member import Member
 from asc.models.model import Model
@@ -31,6 +34,7 @@ from asc.training.survey import Survey, survey
 from asc.windows import SILENCE_DB
 
 CHECKED_ROWS = 64
+LITTLE_RECORDINGS, LITTLE_SECONDS = 100, 1800
 FLOOR = 1 / 15  # of chance: the least probability that a member of a fusion gives a class
 BELOW_USUAL_DB = 30  # where the training recordings are very quiet, silence starts this far below them
 DECIDING_CODE = ("audio", "spectrograms", "windows", "scores", "features", "nn", "tasks", "models", "training")
@@ -58,6 +62,18 @@ class MemberSettings(Settings):
         narrowband = extractor.slowdown == 1 and pays_for_copies(split, found.clip_seconds)
         return replace(self, extractor=extractor, narrowband=narrowband)
 
+    def with_fitted_front_end(self, least_slowdown: int) -> "MemberSettings":
+        """An encoder has a narrow band, and may slow a sound down more than the others. Its slices stay as theirs."""
+        extractor, front_end = self.extractor, self.extractor.front_end
+        if self.encoder:
+            front_end = replace(front_end, slice_seconds=front_end.slice_seconds * extractor.slowdown / least_slowdown)
+        top = extractor.top / extractor.slowdown if extractor.follows_band else None
+        return replace(self, extractor=replace(extractor, front_end=front_end.fitted(top)))
+
+    @property
+    def encoder(self) -> Pretrained | None:
+        return front_end if isinstance(front_end := self.extractor.front_end, Pretrained) else None
+
 
 @dataclass(frozen=True)
 class ModelSettings:
@@ -69,6 +85,7 @@ class ModelSettings:
     decision_seconds: float | None
     own_parts: Sequence[Callable[..., Any]] = ()  # the classes of the user's callbacks, optimisers and schedulers
     band: float | None = None  # the top of it in Hz, if the user gave it
+    left_out: Sequence[str] = ()  # the members whose encoder cannot hear the data
 
     @cached_property
     def source(self) -> str:
@@ -76,16 +93,23 @@ class ModelSettings:
         classes = [type(part) for member in self.members for part in (member.recipe, member.extractor.front_end)]
         return code_digest(DECIDING_CODE, {Path(inspect.getfile(each)) for each in [*classes, *self.own_parts]})
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What run.json says of its encoders, once they are fitted."""
+        encoders = {each.encoder: each.revision for member in self.members if (each := member.encoder)}
+        return {key: value for key, value in [("encoders", encoders), ("left_out", list(self.left_out))] if value}
+
     def fitted_to(self, split: Split, job: Job) -> "ModelSettings":
-        """With the members' cleaning fitted to the training side."""
-        if not any(member.extractor.follows_band for member in self.members):
-            return self
-        found = survey(split.train, job)
+        """With the members' cleaning and front ends fitted to the training side."""
+        follows_band = any(member.extractor.follows_band for member in self.members)
+        found = survey(split.train, job) if follows_band else Survey()
         members = [member.fitted_to(found, self.band, split) for member in self.members]
+        members, left_out = _hearing(members, min(found.top, found.highest_sound) if self.band is None else self.band)
         if not (self.band or job.number):
             for line in dict.fromkeys(filter(None, (found.line(member.extractor) for member in members))):
                 log.warning(line)
-        return replace(self, members=members)
+        least = min(member.extractor.slowdown for member in members)
+        return replace(self, members=[member.with_fitted_front_end(least) for member in members], left_out=left_out)
 
     def load_data(self, split: Split, classes: list[str], job: Job) -> list[SliceDataModule]:
         """Each member's. Those with equal front ends share one."""
@@ -100,7 +124,7 @@ class ModelSettings:
         return [modules[member.extractor] for member in self.members]
 
     def fit(self, data: Sequence[SliceDataModule], job: Job) -> Model:
-        members = [self._fit(*pair, job) for pair in zip(self.members, data, strict=True)]
+        members = [self._fit(*pair, job) for pair in zip(self._in_proportion(data[0]), data, strict=True)]
         # The papers' fusion has no floor, and a sum of linear models keeps its exact explanation.
         if len(members) > 1 and not all(member.classifier.explains_exactly for member in members):
             floor = FLOOR / len(data[0].classes)
@@ -115,6 +139,19 @@ class ModelSettings:
     def validation_accuracy(self, model: Model, data: Sequence[SliceDataModule]) -> float:
         slices, recordings = [each.validation for each in data], data[0].split.validation
         return float(predict_recordings(model, slices, recordings, self.decision_seconds)[0].correct.mean())
+
+    def _in_proportion(self, data: SliceDataModule) -> Sequence[MemberSettings]:
+        """On little data an encoder knows far more than the other members can learn, so they train briefly."""
+        seconds = data.epoch_size * data.extractor.front_end.slice_seconds
+        is_little = len(data.split.train) < LITTLE_RECORDINGS and seconds < LITTLE_SECONDS
+        if not (is_little and any(member.encoder for member in self.members)):
+            return self.members
+        return [
+            replace(each, recipe=each.recipe.brief(each.given))
+            if isinstance(each.recipe, Recipe) and not each.encoder
+            else each
+            for each in self.members
+        ]
 
     def _fit(self, settings: MemberSettings, data: SliceDataModule, job: Job) -> Member:
         # Callbacks and schedulers may choose by the validation.
@@ -145,3 +182,19 @@ class ModelSettings:
         with torch.no_grad():
             check_scores(member, self.task.activation(classifier(data.train.rows(spread, classifier.context))))
         return member
+
+
+def _hearing(members: list[MemberSettings], highest_sound: float) -> tuple[list[MemberSettings], list[str]]:
+    """The members that can hear the data, and the others' names. An encoder alone hears ultrasound slowed down."""
+    has_spectrograms = members[0].extractor.frame_seconds is not None
+    deaf = [member.name for member in members if member.encoder and (has_spectrograms or highest_sound > ULTRASOUND)]
+    if has_spectrograms and len(deaf) == len(members):
+        raise UserError(
+            "A pretrained encoder needs audio, and the data is .npy files. If they hold embeddings, give "
+            "features=embeddings. For spectrograms, choose model=scratch."
+        )
+    if not deaf or len(deaf) == len(members):
+        return members, []
+    what = "spectrograms" if has_spectrograms else "ultrasound"
+    log.warning("The member %s is left out: a pretrained encoder cannot hear %s.", " and ".join(deaf), what)
+    return [member for member in members if member.name not in deaf], deaf

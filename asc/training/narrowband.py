@@ -22,8 +22,8 @@ def narrow_copies(store: FeatureStore, split: Split) -> Iterator[tuple[Request, 
     """Each kind of copy, with its weight against a whole recording. A recording's name decides, so folds agree."""
     extractor, cleaning = store.extractor, store.extractor.cleaning
     assert cleaning
-    count = split.per_class
-    step = 1 if count < FEW_A_CLASS else 4 if count < MANY_A_CLASS else 16  # one recording in this many is copied
+    count, is_costly = split.per_class, extractor.front_end.cost > 1
+    step = 16 if count >= MANY_A_CLASS else 4 if count >= FEW_A_CLASS or is_costly else 1  # one in so many is copied
     for number, (bottom, top) in enumerate(BANDS):
         if top > MUCH_LESS * extractor.top:
             continue

@@ -1,7 +1,8 @@
 """Recipes for the fully connected classifiers."""
 
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Self
 
 import torch
 from torch import Tensor
@@ -50,6 +51,9 @@ class MergedRecipe(DictionaryRecipe):
     joint: Flag  # learn the dictionary with the network, through the unrolled layer
     optimiser: Optimiser
     solver: str = field(default="unrolled", init=False)  # the only one for the paper's KL divergence
+
+    def brief(self, given: Collection[str]) -> Self:
+        return replace(super().brief(given), optimiser=self.optimiser.brief(given, steps=30, batch_size=128))
 
     def fit(self, data: SliceDataModule, job: Job) -> MergedNetwork:
         sizes = self.activation_branch, self.slice_branch, self.hidden

@@ -1,6 +1,7 @@
 """What every built-in recipe is. One of your own needs only `fit`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Self
 
 from asc.features.front_end import FrontEnd
 from asc.models.classifier import Classifier
@@ -20,6 +21,10 @@ class Recipe(Settings):
 
     def fit(self, data: SliceDataModule, job: Job) -> Classifier:
         raise NotImplementedError
+
+    def brief(self, given: Collection[str]) -> Self:
+        """For little data beside a pretrained encoder, where more work gains nothing. The `given` keys stay."""
+        return self
 
     def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:
         """The `model` keys that its other settings leave without effect."""

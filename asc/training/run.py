@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,18 +13,19 @@ import yaml
 from filelock import FileLock
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
-from asc.data.labels.annotation import UNKNOWN
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError
 from asc.evaluation.runs import run_folder
 from asc.evaluation.runs.data_versions import data_version
 from asc.evaluation.runs.naming import flatten
+from asc.evaluation.runs.stored import StoredRun
 from asc.evaluation.submission import challenge_year
 from asc.files import digest, draft_folder, files_beneath, move_files, write_json, write_text
 from asc.models.model import Model
 from asc.models.saved import save_model
 from asc.tracking.settings import Tracking
-from asc.training.calibration import calibrated
+from asc.training.calibration import calibrated, second_fit, with_unknown
+from asc.training.cross_validation import finished_folds, held_out_of
 from asc.training.datamodule import SliceDataModule
 from asc.training.fitting import ModelSettings
 from asc.training.job import Job
@@ -77,6 +78,7 @@ class Run:
     output_dir: Path
     tracking: Tracking | None = None
     logger: Callable[[Path], Logger] | None = None  # the user's own, given the folder of the curves
+    finished_folds: Sequence[StoredRun] = ()  # `train` finds them
 
     @_flushing_denormals()
     @_naming_a_full_gpu()
@@ -88,7 +90,10 @@ class Run:
         settings = self.settings.fitted_to(self.split, self.job)
         with self.job.stage("features"):
             data = settings.load_data(self.split, self.dataset.classes, self.job)
-        facts = self._facts(data[0])
+        facts = self._facts(data[0]) | settings.facts
+        is_final = self.calibrate and not self.split.test
+        if folds := finished_folds(self.output_dir, self.config, facts) if is_final else []:
+            facts["calibrated_on_folds"] = [each.fold for each in folds]
         folder = self.output_dir / self._name(facts)
         with FileLock(locks / folder.name), draft_folder(folder / ".draft") as draft:
             if run_folder.is_finished(folder):
@@ -98,7 +103,8 @@ class Run:
                     write_json(draft / "run.json", {**stored, "requested": requested})
                     move_files(["run.json"], draft, folder)
                     return folder, False
-            replace(self, settings=settings)._fill(folder, draft, data, {**facts, "requested": requested})
+            run = replace(self, settings=settings, finished_folds=folds)
+            run._fill(folder, draft, data, {**facts, "requested": requested})
         return folder, True
 
     def _facts(self, data: SliceDataModule) -> dict[str, Any]:
@@ -146,8 +152,7 @@ class Run:
                 job.loggers.append(WandbLogger(experiment=tracked))
             model = self.settings.fit(data, job)
             if self.calibrate:
-                with_unknown = self.fold == "all" and UNKNOWN not in model.classes  # a class of that name is ordinary
-                model = calibrated(model, self.settings, data, job, with_unknown)
+                model = self._calibrated(model, data)
             save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
                 metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None
@@ -162,6 +167,17 @@ class Run:
             shutil.rmtree(job.checkpoints, ignore_errors=True)
             if self.tracking:
                 log_results(tracked, self.tracking, folder, model.members[0], self.split.test, metrics)
+
+    def _calibrated(self, model: Model, data: list[SliceDataModule]) -> Model:
+        """A scored run keeps its weights, so that its folds compare, and so does one whose user gave any."""
+        settings, job, on_everything = self.settings, self.job, self.fold == "all"
+        held_out = [held_out_of(each, settings, self.dataset, job) for each in self.finished_folds]
+        if not (held_out := held_out or second_fit(settings, data, job, on_everything)):
+            return model
+        with job.stage("calibration"):
+            is_free = not (self.split.test or any("weight" in member.given for member in settings.members))
+            model = calibrated(model, held_out, fits_weights=is_free)
+            return with_unknown(model, data, held_out) if on_everything else model
 
     def _score(
         self, folder: Path, model: Model, data: list[SliceDataModule], year: int | None

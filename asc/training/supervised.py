@@ -1,13 +1,15 @@
 """Trains a network by gradient descent."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from asc.data.recording import FEW_A_CLASS
+from asc.nn.muon import Muon
 from asc.settings import Count, Settings, between, one_of, optional, whole
 from asc.tasks import CLASSIFY, Task
 from asc.training.batches import Batch, ValidationBatch
@@ -24,7 +26,7 @@ class Optimiser(Settings):
     """How a network is trained: the `optimiser` keys.
 
     Args:
-        name: `adamw` warms up over a tenth of the steps, then decays linearly. `adam` and `sgd` keep their rate.
+        name: `adamw` and `muon` warm up over a tenth of the steps, then decay linearly. `adam` and `sgd` do not.
         mixup: Blend each example and its label with another's, in shares drawn from Beta(mixup, mixup).
         least_steps: Small datasets get more epochs, until there are this many steps.
         most_steps: Large ones get fewer, down to one, to stay near this many.
@@ -37,7 +39,7 @@ class Optimiser(Settings):
 
     key_prefix = "optimiser."
 
-    name: Annotated[str, one_of("adamw", "adam", "sgd")]
+    name: Annotated[str, one_of("adamw", "muon", "adam", "sgd")]
     rate: Annotated[float, between(1e-9, 100)]
     epochs: Count
     batch_size: Count
@@ -48,6 +50,17 @@ class Optimiser(Settings):
     most_steps: Annotated[int | None, optional(whole(1, 10**9))] = None
     algorithm: partial[torch.optim.Optimizer] | None = None
     scheduler: Scheduler | None = None
+
+    @property
+    def follows_a_paper(self) -> bool:
+        """With a constant rate, in float32."""
+        return self.name in ("adam", "sgd")
+
+    def brief(self, given: Collection[str], steps: int, batch_size: int) -> Self:
+        """With about this many steps, unless the user has set anything of the optimiser."""
+        if any(key.startswith("optimiser") for key in given):
+            return self
+        return replace(self, least_steps=steps, most_steps=steps, batch_size=batch_size)
 
     def epochs_of(self, batches: int) -> int:
         epochs = max(self.epochs, -(-self.least_steps // batches))
@@ -86,7 +99,7 @@ class Supervised(ValidatedModule):
         # Laplace's rule: a few recordings, however well they are fitted, do not justify certainty.
         is_scarce = data.extractor.cleaning and data.split.per_class < FEW_A_CLASS
         self.smoothing = 1 / (data.split.per_class + 2) if is_scarce else 0.0
-        self.in_bfloat16 = HAS_BFLOAT16 and settings.name == "adamw" and job.trainer.precision is None
+        self.in_bfloat16 = HAS_BFLOAT16 and not settings.follows_a_paper and job.trainer.precision is None
         batched = data.batched(settings.batch_size, context)
         batches = len(batched.train_dataloader())
         epochs = settings.epochs_of(batches)
@@ -136,7 +149,7 @@ class Supervised(ValidatedModule):
                 self.metrics["loss"].update(self.scores(chunk)["loss"].cpu(), len(chunk.rows))
 
     def configure_optimizers(self) -> Any:
-        default = _warm_up_and_decay if self.optimiser.name == "adamw" else None
+        default = None if self.optimiser.follows_a_paper else _warm_up_and_decay
         return scheduled(self._algorithm(), self.trainer, self.optimiser.scheduler, default)
 
     def _algorithm(self) -> torch.optim.Optimizer:
@@ -145,6 +158,8 @@ class Supervised(ValidatedModule):
         if settings.algorithm:
             return made(settings.algorithm, parameters, lr=settings.rate)
         common: dict[str, Any] = {"lr": settings.rate, "weight_decay": settings.weight_decay}
+        if settings.name == "muon":
+            return Muon(parameters, self.in_bfloat16, betas=(settings.momentum, 0.99), foreach=True, **common)
         # In mixed precision Lightning refuses to clip the gradients of a fused optimiser.
         fused = self.trainer.precision == "32-true" or not self.trainer.gradient_clip_val
         if settings.name == "sgd":

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from statistics import median, median_high
 from typing import NamedTuple
@@ -124,7 +125,8 @@ def survey(recordings: Sequence[Recording], job: Job) -> Survey:
     contents.save()
 
     def compute() -> dict[str, Tensor]:
-        return {"measured": torch.tensor(in_threads(measure, flat), dtype=torch.float64)}
+        stretches = [(each.path, each.onset, each.offset, own[0]) for each, own in zip(flat, key, strict=True)]
+        return {"measured": torch.tensor(in_threads(lambda each: measure(*each), stretches), dtype=torch.float64)}
 
     rows = replace(job, seed=0).shared("survey", [code_digest(["audio", "features"], [Path(__file__)]), key], compute)
     return Survey.of(
@@ -132,9 +134,11 @@ def survey(recordings: Sequence[Recording], job: Job) -> Survey:
     )
 
 
-def measure(recording: Recording) -> Measured:
+@lru_cache(maxsize=4096)  # a sweep's folds sample many of the same
+def measure(path: Path, onset: float, offset: float | None, content: str | None) -> Measured:
+    """`content` tells a changed file from the one that was measured."""
     try:
-        stream = open_audio(recording.path, recording.onset, recording.offset)
+        stream = open_audio(path, onset, offset)
         rate, seconds = stream.rate, ULTRASONIC_SECONDS if stream.rate > 48_000 else SECONDS
         _, samples = next(replace(stream, blocks=(block[:2] for block in stream.blocks)).windows(seconds, seconds))
     except UserError:

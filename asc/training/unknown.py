@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from scipy.special import stdtrit
 from torch import Tensor
 
+from asc.features.extractor import Extractor
 from asc.features.slices import Extent, Slices
 from asc.iterables import index_by
 from asc.models.member import Member
@@ -25,9 +27,12 @@ NOISE_SECONDS = (1, 5)
 
 @torch.no_grad()
 def with_distances(model: Model, data: Sequence[SliceDataModule]) -> Model:
-    """The model, with the centroid of each class's training windows."""
-    members = []
+    """The model, with the centroid of each class's training windows. Where there is an encoder, it alone judges."""
+    members, has_encoder = [], any(member.extractor.front_end.is_embedding for member in model.members)
     for member, own in zip(model.members, data, strict=True):
+        if has_encoder and not member.extractor.front_end.is_embedding:
+            members.append(member)
+            continue
         slices = own.train.between(len(own.train.layouts) - len(own.split.train), len(own.train.layouts))
         windows, labels = zip(*_sample(slices, own.task.targets(own.split.train, own.classes).tolist()), strict=True)
         features = torch.stack([_features(member, slices, *window) for window in windows])
@@ -37,16 +42,17 @@ def with_distances(model: Model, data: Sequence[SliceDataModule]) -> Model:
 
 
 @torch.no_grad()
-def farthest_known(model: Model, data: Sequence[SliceDataModule]) -> float | None:
-    """The limit of the distance, from test recordings that the model has not seen. None if there is only one."""
+def held_out_distances(model: Model, data: Sequence[SliceDataModule]) -> list[float]:
+    """To the nearest class, of the windows of test recordings that the model has not seen."""
     labels = data[0].task.targets(data[0].split.test, data[0].classes).tolist()
     features = [
         torch.stack([_features(member, own.test, *window) for window, _ in _sample(own.test, labels)])
         for member, own in zip(model.members, data, strict=True)
+        if member.distances
     ]
     # Members may cut a long recording into other windows, and they are then paired as far as they go.
     count = min(map(len, features))
-    return upper_limit(model.remoteness([each[:count] for each in features]).numpy()) if count > 1 else None
+    return model.remoteness([each[:count] for each in features]).tolist()
 
 
 def upper_limit(distances: np.ndarray) -> float:
@@ -64,18 +70,23 @@ def upper_limit(distances: np.ndarray) -> float:
 
 def _of_noise(member: Member, features: Tensor) -> Tensor:
     """The features of white, pink and brown noise, as from a dead microphone. They lie close to those of rain."""
-    rows, rng = [features[:0]], np.random.default_rng(0)
-    lengths = {min(member.clip_seconds, most) for most in NOISE_SECONDS}
-    for rate, seconds, slope in product((member.extractor.sample_rate, 16_000), sorted(lengths), (0, 0.5, 1)):
-        if member.extractor.frame_seconds is None:
-            spectrum = np.fft.rfft(rng.standard_normal(max(4, round(seconds * rate))))
-            noise = np.fft.irfft(spectrum / np.arange(1, len(spectrum) + 1) ** slope)
-            ((values, _),) = member.extractor(
-                AudioBatch((noise / noise.std()).astype(np.float32)[None, None] / 10, rate)
-            )
-            device = next(iter(member.classifier.state_dict().values()), values).device
-            rows.append(_features(member, Slices(values[0].to(device), []), 0, Extent(0, 0, 1, values.shape[1]))[None])
-    return torch.cat(rows)
+    if member.extractor.frame_seconds is not None:
+        return features[:0]
+    device = next(iter(member.classifier.state_dict().values()), features).device
+    lengths = tuple(sorted({min(member.clip_seconds, most) for most in NOISE_SECONDS}))
+    noises = (Slices(values.to(device), []) for values in _noises(member.extractor, lengths))
+    return torch.stack([_features(member, each, 0, Extent(0, 0, 1, len(each))) for each in noises])
+
+
+@lru_cache(maxsize=4)  # the folds of a model share them
+def _noises(extractor: Extractor, lengths: tuple[float, ...]) -> list[Tensor]:
+    slices, rng = [], np.random.default_rng(0)
+    for rate, seconds, slope in product(dict.fromkeys((extractor.sample_rate, 16_000)), lengths, (0, 0.5, 1)):
+        spectrum = np.fft.rfft(rng.standard_normal(max(4, round(seconds * rate))))
+        noise = np.fft.irfft(spectrum / np.arange(1, len(spectrum) + 1) ** slope)
+        ((values, _),) = extractor(AudioBatch((noise / noise.std()).astype(np.float32)[None, None] / 10, rate))
+        slices.append(values[0])
+    return slices
 
 
 def _sample(slices: Slices, labels: Sequence[int]) -> list[tuple[tuple[int, Extent], int]]:

@@ -4,3 +4,4 @@ _target_: asc.features.patches.Patches
 n_bands: 64
 compression: log
 frames: 25
+highest: null  # Hz, where the bands end; null follows the training data

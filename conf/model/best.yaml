@@ -1,20 +1,10 @@
-# A fusion, saved as one model. Each member has its own model, front end and optimiser.
+# The most accurate fusion: model=scratch and a pretrained encoder.
 defaults:
-  - tnmf_as@members.tnmf_as.model
-  - /features@members.tnmf_as.features: modulation
-  - dnn_m@members.dnn_m.model
-  - /features@members.dnn_m.features: modulation
-  - /optimiser@members.dnn_m.optimiser: adamw
-  - cnn@members.cnn.model
-  - /features@members.cnn.features: patches
-  - /optimiser@members.cnn.optimiser: patches
+  - scratch
+  - pretrained@members.pretrained.model
+  - /features@members.pretrained.features: pretrained
   - _self_
 name: best
 members:
-  dnn_m:
-    optimiser:
-      rate: 0.002
-      mixup: 0.4
-      most_steps: 1200
-  cnn:
-    weight: 2.0  # multiplies its log-probabilities
+  pretrained:
+    weight: 4.0

@@ -53,7 +53,7 @@ def test_the_length_of_training_is_the_given_one(train, root, arguments, expecte
 
 @pytest.mark.parametrize("own", ["model.members.dnn_m.optimiser.epochs=3", "model.members.dnn_m.optimiser={epochs:3}"])
 def test_a_members_epochs_are_obeyed(train, root, own):
-    (run,) = train(root, "model=best", "~model.members.cnn", "~model.members.tnmf_as", own).runs
+    (run,) = train(root, "model=scratch", "~model.members.cnn", "~model.members.tnmf_as", own).runs
     assert epochs(run) == 3
 
 
@@ -113,8 +113,8 @@ def test_a_processor_with_bfloat16_obeys_the_precision(train, root, monkeypatch,
         ("model=mlp trainer.max_epochs=1", "model.level_db=2,3"),
         ("model=mlp trainer.max_epochs=1 features=fbank model.context=1 model.paper=true", "model.centring=0.1,0.2"),
         ("model=dnn_cqt trainer.max_epochs=1", "trainer.limit_val_batches=2,3"),
-        ("model=best ~model.members.cnn trainer.max_epochs=1", "model.members.dnn_m.optimiser.epochs=2,3"),
-        ("model=best ~model.members.cnn trainer.max_epochs=1", "model.members.tnmf_as.optimiser.epochs=2,3"),
+        ("model=scratch ~model.members.cnn trainer.max_epochs=1", "model.members.dnn_m.optimiser.epochs=2,3"),
+        ("model=scratch ~model.members.cnn trainer.max_epochs=1", "model.members.tnmf_as.optimiser.epochs=2,3"),
     ],
 )
 def test_a_sweep_over_a_key_without_effect_is_the_plain_run_and_says_so(train, root, settings, swept):
@@ -161,6 +161,6 @@ def test_a_value_that_cannot_be_met_is_named(train, root, arguments, note):
 
 
 def test_a_members_group_is_chosen_as_the_message_says(train, root):
-    best = [root, "model=best", "~model.members.cnn", "~model.members.dnn_m", "trainer.max_epochs=1"]
+    best = [root, "model=scratch", "~model.members.cnn", "~model.members.dnn_m", "trainer.max_epochs=1"]
     advice = train(*best, "model.members.tnmf_as.features=mel").err.split()[-1]
     assert config(train(*best, advice).runs[0])["model"]["members"]["tnmf_as"]["features"]["n_bands"] == 128

@@ -114,20 +114,20 @@ def test_an_experiment_covers_the_datasets_folds_and_reports(train, small, tmp_p
     assert all("name: sgd" in text or "solver: exact" in text for text in configs)
 
 
-def test_best_ends_with_one_model_of_everything(train, small, tmp_path):
-    result = train("experiment=best", *small)
+def test_best_ends_with_one_model_of_everything(train, small, tmp_path, tiny_encoder):
+    result = train("experiment=best", f"features.encoder={tiny_encoder()}", *small)
     assert [run.name.split("-")[1] for run in result.runs] == ["fold1", "fold2", "foldall"]
     model = result.runs[-1] / "model.pt"
     assert str(model) in result.out
     assert [(member.name, len(member.trained_on)) for member in load_model(model).members] == [
         (name, 2 * 6)  # the bytes and the samples of each file
-        for name in ("tnmf_as", "dnn_m", "cnn")
+        for name in ("tnmf_as", "dnn_m", "cnn", "pretrained")
     ]
     assert asc.load(model).predict(tmp_path / "data/b/0-0.wav").label == "b"
 
 
 def test_a_trial_of_an_experiment_ends_well_without_a_report(train, small, tmp_path):
-    result = train("experiment=best", "trainer.fast_dev_run=true", *small)
+    result = train("experiment=best", "model=scratch", "trainer.fast_dev_run=true", *small)
     assert result.status == 0
     assert not list(tmp_path.rglob("report.html"))
 

@@ -54,7 +54,7 @@ def test_a_run_writes_its_folder_and_a_quiet_summary(train, tones, recwarn):
         ["features=modulation"],
         ["features=mel", "calibrate=true"],
         ["model=dnn_m", "model.joint=true", "optimiser=sgd"],
-        ["model=best", "~model.members.cnn"],
+        ["model=scratch", "~model.members.cnn"],
         ["model=cnn", "features.frames=1", "optimiser.batch_size=3"],
         ["model=dnn_cqt", "trainer.precision=bf16-mixed", "trainer.gradient_clip_val=1"],
     ],
@@ -66,7 +66,7 @@ def test_every_saved_model_predicts_what_its_run_scored(train, tones, settings):
     predicted = asc.load(run).predict([tones / name for name in stored.ids])
     assert [each.label for each in predicted] == stored.predicted
     # Rounding depends on the batch. Some modulation features of steady tones hardly vary, so scaling magnifies it.
-    tolerance = 0.02 if "model=best" in settings else 1e-3
+    tolerance = 0.02 if "model=scratch" in settings else 1e-3
     np.testing.assert_allclose([each.log_probabilities for each in predicted], stored.log_probabilities, 0, tolerance)
 
 
@@ -183,8 +183,8 @@ def test_a_comma_in_a_path_gets_the_quoting_that_works(train, tones, tmp_path):
         ("output_dir=null", "Leave it out"),
         ("~model", "would remove"),
         ("~trainer.devices", "would remove"),
-        ("model=best model.members.cnn=null", "needs a plain name, a model and features"),
-        ("model=best ~model.members.cnn ~model.members.dnn_m ~model.members.tnmf_as", "at least one"),
+        ("model=scratch model.members.cnn=null", "needs a plain name, a model and features"),
+        ("model=scratch ~model.members.cnn ~model.members.dnn_m ~model.members.tnmf_as", "at least one"),
         ("model=cnn features.frames=1 optimiser.batch_size=1", "optimiser.batch_size to 3"),
         ("features.normalise=flase", "True, False"),
         ("experiment=best,table1", "once for each value"),
@@ -218,7 +218,7 @@ def test_a_mistake_gets_one_message(train, tones, arguments, message):
     ("arguments", "note"),
     [
         ("optimiser.epochs=3", "tnmf_as has no optimiser.epochs: ignored."),
-        ("-m model=best features=mel seed=0,1", "best has no model.n_components or features: ignored."),
+        ("-m model=scratch features=mel seed=0,1", "scratch has no model.n_components or features: ignored."),
     ],
 )
 def test_a_setting_without_effect_is_named_once(train, tones, arguments, note):

@@ -30,7 +30,7 @@ CASES = [
     f"{NETWORK} optimiser.epochs=9 trainer.check_val_every_n_epoch=3 {PLATEAU}",
     f"{NETWORK} trainer.max_steps=20 {PLATEAU}",
     f"{NETWORK} optimiser.epochs=3 calibrate=true",
-    "model=best model.members.cnn.model.width=2 trainer.max_epochs=3",
+    "model=scratch model.members.cnn.model.width=2 trainer.max_epochs=3",
 ]
 
 

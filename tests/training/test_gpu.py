@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ WITHOUT_CHANCE = {  # these draw no random numbers on the device
     "exact": "model=tnmf model.solver=exact features=mel",
     "nmf": "model=nmf model.l1=0 features=modulation",
     "svm": "model=svm model.landmarks=16",
+    "ridge": "model=pretrained features=mel model.steadiness=0",
     "libsvm": "model=svm model.svm=exact",
 }
 RECIPES = WITHOUT_CHANCE | {
@@ -31,6 +33,7 @@ RECIPES = WITHOUT_CHANCE | {
     "baseline": "model=baseline",
     "longer": "model=baseline trainer.max_epochs=12",
     "cnn": "model=cnn model.width=4",
+    "encoder": "model=pretrained features.encoder=ENCODER calibrate=true",
     "cl_bn": "model=cl_bn features=fbank_conventional",
     "ae_bn": "model=ae_bn model.paper=true",
     "mlp": "model=mlp calibrate=true",
@@ -38,13 +41,16 @@ RECIPES = WITHOUT_CHANCE | {
 
 
 @pytest.fixture(scope="module")
-def tones(tmp_path_factory, write_tones):
-    return write_tones(tmp_path_factory.mktemp("tones"), {"a": 4, "b": 4}, seconds=1.3)
+def tones(tmp_path_factory, write_tones, tiny_encoder):
+    folder = tmp_path_factory.mktemp("data")
+    shutil.copytree(tiny_encoder(), folder / "encoder")
+    return write_tones(folder / "tones", {"a": 4, "b": 4}, seconds=1.3)
 
 
 def arguments(tones, folder, name):
     paths = [f"data.root={tones}", f"cache_dir={folder / 'cache'}", f"output_dir={folder / name}"]
-    return [*paths, "model.n_components=8", "trainer.max_epochs=2", *RECIPES[name].split()]
+    own = [each.replace("ENCODER", str(tones.with_name("encoder"))) for each in RECIPES[name].split()]
+    return [*paths, "model.n_components=8", "trainer.max_epochs=2", *own]
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ from benchmarks.clips import STEADY, esc10, rewritten, trained
 from benchmarks.few_clips import loudest
 
 BRIEF = "trainer.max_steps=30"
-QUICK_BEST = ["model=best", "model.members.cnn.model.width=8", BRIEF]
+QUICK_FUSION = ["model=scratch", "model.members.cnn.model.width=8", BRIEF]
 
 
 @pytest.mark.parametrize("model", ["tnmf_as", "cl_bn", "cnn"])
@@ -69,7 +69,7 @@ def test_an_explanation_stays_exact_where_silence_is_cut(train, write_tones, tmp
 
 def test_a_broken_member_does_not_sink_a_fusion(train, write_tones, tmp_path):
     root = write_tones(tmp_path / "tones", {"a": 4, "b": 4, "c": 4})
-    members = asc.load(*train(f"data.root={root}", *QUICK_BEST, "trainer.max_steps=60").runs).module.members
+    members = asc.load(*train(f"data.root={root}", *QUICK_FUSION, "trainer.max_steps=60").runs).module.members
     with torch.no_grad():
         members[1].classifier.head[-1].weight.mul_(-1000)
     for floors, share in [(members, 1), ([replace(member, floor=0.0) for member in members], 0)]:

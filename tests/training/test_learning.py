@@ -13,12 +13,10 @@ from asc.models.saved import load_model
 
 MODELS = sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
 BRIEF = ["model.n_components=16", "model.width=8", "optimiser.least_steps=60", "optimiser.most_steps=60"]
-OWN = {
-    "best": [
-        *(f"model.members.{name}.model.n_components=16" for name in ("tnmf_as", "dnn_m")),
-        *("model.members.cnn.model.width=8", "trainer.max_epochs=40"),
-    ]
-}
+FUSION = [
+    *(f"model.members.{name}.model.n_components=16" for name in ("tnmf_as", "dnn_m")),
+    *("model.members.cnn.model.width=8", "trainer.max_epochs=40"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +38,10 @@ def scores(result):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_each_model_learns(train, chords, model):
-    accuracy, log_loss = scores(train(chords, f"model={model}", *OWN.get(model, BRIEF)))
+def test_each_model_learns(train, chords, model, tiny_encoder):
+    encoder = [f"features.encoder={tiny_encoder()}"] * (model in ("pretrained", "best"))
+    own = FUSION if model in ("scratch", "best") else BRIEF
+    accuracy, log_loss = scores(train(chords, f"model={model}", *own, *encoder))
     assert accuracy > 0.9
     assert log_loss < np.log(5) / 2
 

@@ -33,7 +33,7 @@ def test_two_ranks_take_the_steps_of_one_and_score_each_clip_once(train, noisy, 
 
 
 def test_a_fusion_on_two_ranks_continues_to_the_same_numbers(train, noisy, monkeypatch, curves):
-    command = [*noisy, "model=best", "model.members.cnn.model.width=2", "trainer.max_epochs=3", "trainer.devices=2"]
+    command = [*noisy, "model=scratch", "model.members.cnn.model.width=2", "trainer.max_epochs=3", "trainer.devices=2"]
     command += ["callbacks=early_stopping", "model.members.tnmf_as.model.n_components=6", "checkpoint_seconds=0"]
     (whole,) = train(*command, output="whole").runs
 

@@ -8,7 +8,7 @@ from typing import Any
 from asc.cli import evaluate
 from asc.cli.config.build import build, open_dataset, primitives, writable_folder
 from asc.cli.config.hydra_app import SWEEP_FLAGS, key_of, run_hydra, swept_over
-from asc.errors import UserError
+from asc.errors import Unreachable, UserError
 from asc.evaluation.runs.naming import as_typed
 
 SWEPT = (
@@ -76,6 +76,8 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
     for step in steps:
         try:
             step()
+        except Unreachable:
+            raise
         except (UserError, OSError) as failure:
             failures.append(failure)
     if failures:

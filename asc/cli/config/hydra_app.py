@@ -16,7 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from asc.cli.config.quoting import TEXT_KEYS, quoted
+from asc.cli.config.quoting import TEXT_KEYS, is_text, quoted
 from asc.errors import UserError
 from asc.text import printable
 
@@ -89,7 +89,7 @@ def _check_not_removed(override: str, config_name: str) -> None:
 
 def _as_typed(argument: str, sweep: bool) -> str:
     start, _, value = argument.partition("=")
-    return f"{start}={quoted(key_of(argument), value, sweep)}" if key_of(argument) in TEXT_KEYS else argument
+    return f"{start}={quoted(key_of(argument), value, sweep)}" if is_text(key_of(argument)) else argument
 
 
 def _plain(error: Exception, config_name: str) -> str:

@@ -18,7 +18,9 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from submitit.core.utils import UncompletedJobError
 
 from asc.cli.config.hydra_app import print_failure
-from asc.errors import UserError
+from asc.errors import Unreachable, UserError
+from asc.files import typed_path
+from asc.progress import Clock, logging_progress, say
 
 Jobs = list[tuple[int, list[str]]]  # each job's number and overrides
 
@@ -34,17 +36,22 @@ class TolerantLauncher:
 
     def launch(self, overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[JobReturn]:
         jobs = list(enumerate(map(list, overrides), initial_job_idx))
-        if own_way := LAUNCHERS.get(type(self.launcher).__name__):
-            results = list(own_way(self.launcher, jobs))
-        else:
-            results = self.launcher.launch(overrides, initial_job_idx)
-        for job in results:
-            if isinstance(error := _outcome(job), UserError | OSError):
+        own_way = LAUNCHERS.get(type(self.launcher).__name__)
+        results = own_way(self.launcher, jobs) if own_way else self.launcher.launch(overrides, initial_job_idx)
+        completed, clock = [], Clock("Sweep", len(jobs), "job")
+        for done, job in enumerate(results, 1):
+            if isinstance(error := _outcome(job), Unreachable):
+                raise error
+            if isinstance(error, UserError | OSError):
                 self.failures.append(error)
             elif isinstance(error, Exception):
                 error.add_note(f"In the job: {' '.join(job.overrides or [])}")
                 raise error
-        return [job for job in results if job.status == JobStatus.COMPLETED]
+            completed += [job] * (job.status == JobStatus.COMPLETED)
+            if clock.is_long and done < len(jobs):
+                with logging_progress(typed_path(str(self.launcher.config.output_dir)), "all"):
+                    say(clock.line(done))
+        return completed
 
 
 def _outcome(job: JobReturn) -> object:
@@ -61,6 +68,11 @@ def _lost(overrides: Sequence[str], why: str) -> JobReturn:
     job = JobReturn(overrides=overrides, status=JobStatus.FAILED)
     job.return_value = UserError(f"{why} Repeat the command, and the finished runs are kept.")
     return job
+
+
+def _in_turn(launcher: Any, jobs: Jobs) -> Iterator[JobReturn]:
+    for number, overrides in jobs:
+        yield from launcher.launch([overrides], number)
 
 
 def _with_submitit(launcher: Any, jobs: Jobs) -> Iterator[JobReturn]:
@@ -111,4 +123,9 @@ def _with_joblib(launcher: Any, jobs: Jobs) -> Iterator[JobReturn]:
             alone = not alone
 
 
-LAUNCHERS = {"JoblibLauncher": _with_joblib, "SlurmLauncher": _with_submitit, "LocalLauncher": _with_submitit}
+LAUNCHERS = {
+    "BasicLauncher": _in_turn,
+    "JoblibLauncher": _with_joblib,
+    "SlurmLauncher": _with_submitit,
+    "LocalLauncher": _with_submitit,
+}

@@ -103,7 +103,8 @@ def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings
         members, used = _fusion(model, config, given)
         settings = {"model": {"name": model["name"], "members": used}}
         borrows = any("optimiser" in used[name] and "optimiser" not in own for name, own in model["members"].items())
-        lacking += ["features"] if borrows else ["features", "optimiser"]
+        lacking += ["optimiser"] * (not borrows)
+        lacking += ["features"] * (not any(_shares_encoder(own, config) for own in used.values()))
         lacking += [f"model.members.{name}.optimiser" for name in used if "optimiser" not in used[name]]
         note += f" Each member has its own, under model.members.NAME for NAME in {', '.join(used)}."
     else:
@@ -158,11 +159,22 @@ def _fusion(
                 package = f"model.members.{name}.{group}"
                 raise UserError(f"{package} is a group of settings. To choose one: {group}@{package}={own[group]}")
         own_keys = _keys_of_member(name, model, given).keys()
+        if _shares_encoder(own, config):
+            typed = (key for key in config["features"] if {"features", f"features.{key}"} & given)
+            shared = {key: config["features"][key] for key in typed if f"features.{key}" not in own_keys}
+            own = own | {"features": own["features"] | shared}
         member, used[name] = _member(
             name, {"optimiser": config["optimiser"], **own}, config["data"], config["paper"], own_keys
         )
         members.append(member)
     return members, used
+
+
+def _shares_encoder(member: dict[str, Any], config: dict[str, Any]) -> bool:
+    """`features.encoder` and its neighbours reach a fusion's pretrained member, without the long path to it."""
+    return (
+        member["features"].get("_target_") == config["features"].get("_target_") == "asc.features.pretrained.Pretrained"
+    )
 
 
 def _member(

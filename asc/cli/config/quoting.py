@@ -10,6 +10,7 @@ from asc.files import typed_path
 
 DATA_KEYS = ("data.root", "data.label", "data.groups")  # these may be lists, and may be swept over
 TEXT_KEYS = (*DATA_KEYS, "output_dir", "cache_dir", "runs")
+ENCODER = "features.encoder"  # a member has one too
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 LIST = rf"\[(?:{QUOTED}|\[[^][]*]|[^][])*]"
@@ -17,12 +18,16 @@ ITEM = re.compile(rf"\s*(?:{QUOTED})\s*(?=,|$)|[^,]+")
 SWEPT_VALUE = re.compile(rf"(?:{LIST}|{QUOTED})(?=,|$)|[^,]+")
 
 
+def is_text(key: str) -> bool:
+    return key in TEXT_KEYS or key.endswith(ENCODER)
+
+
 def quoted(key: str, value: str, sweep: bool) -> str:
-    """The value of one of the `TEXT_KEYS`, in Hydra's grammar."""
+    """The value of a key that `is_text`, in Hydra's grammar."""
     if value in ("", "null"):
         return value
     values = SWEPT_VALUE.findall(value)
-    if values != [value] and not (sweep and key in DATA_KEYS):
+    if values != [value] and not (sweep and (key in DATA_KEYS or key.endswith(ENCODER))):
         as_list = f" For several, give a list: {key}=[{value}]" * (key in DATA_KEYS)
         raise UserError(
             f"To Hydra a comma separates the values of a sweep. Quote it twice: \"{key}='{value}'\".{as_list}"

@@ -5,7 +5,7 @@ from asc.training.fitting import MemberSettings
 from asc.training.recipe import Recipe
 from asc.training.trainer.settings import TrainerSettings
 
-AUDIO_ONLY = "sample_rate hop normalise n_bands lowest bins_per_octave filter_scale"
+AUDIO_ONLY = "sample_rate hop normalise n_bands lowest highest bins_per_octave filter_scale"
 VALIDATION_ONLY = "limit_val_batches val_check_interval check_val_every_n_epoch num_sanity_val_steps inference_mode"
 DESCENT_ONLY = (
     "max_epochs min_epochs max_steps min_steps max_time limit_train_batches overfit_batches accumulate_grad_batches "

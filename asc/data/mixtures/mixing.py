@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from tqdm import tqdm
 
 from asc.audio import open_audio, resample
 from asc.data.generated import in_threads, write_wav
 from asc.data.recording import Recording
 from asc.data.synthetic.synthesis import gain, rms, unit
 from asc.errors import UserError, listing
+from asc.progress import Progress
 
 KINDS = ("speech", "music", "background")
 CLASSES = (*KINDS, "speech+music", "speech+background")
@@ -43,7 +43,7 @@ def write_clips(folder: Path, sources: Sequence[Recording], per_class: int, seed
     random = np.random.default_rng(seed)
     labels = [label for label in CLASSES for _ in range(per_class)]
     steps = len(labels) + sum(label.count("+") + 1 for label in labels)  # each clip, and each of its stems
-    progress = tqdm(desc="Mixtures", total=steps, leave=False, disable=None)
+    progress = Progress("Mixtures", steps, "step")
     # Stems wait on disk, so memory holds one window of a source a thread, whatever the size of the corpus.
     with progress, TemporaryDirectory(dir=folder) as scratch:
         groups: dict[Path, str] = {}
@@ -71,7 +71,7 @@ def write_clips(folder: Path, sources: Sequence[Recording], per_class: int, seed
 
 
 def _cut_stems(
-    sources: list[Recording], stems: list[Path], random: np.random.Generator, progress: tqdm
+    sources: list[Recording], stems: list[Path], random: np.random.Generator, progress: Progress
 ) -> dict[Path, str]:
     """Write every stem, and return its group. A source without enough sound hands its stems to the others."""
 

@@ -72,7 +72,7 @@ def find_runs(root: Path) -> tuple[list[StoredRun], list[str]]:
 
 def counting_runs(folders: Iterable[Path]) -> tuple[list[StoredRun], list[str]]:
     """The finished runs on the current data, one for each system, fold and seed, and notes on those left out."""
-    read = [_read(folder) for folder in folders if is_run(folder)]
+    read = [read_run(folder) for folder in folders if is_run(folder)]
     finished = list(filter(None, read))
     real = [run for run in finished if not is_trial(run.settings)]
     current = _on_current_data(real)
@@ -131,7 +131,8 @@ def folders_beneath(root: Path) -> Iterator[Path]:
             waiting += [folder / name for name in sorted(names, reverse=True)]
 
 
-def _read(folder: Path) -> StoredRun | None:
+def read_run(folder: Path) -> StoredRun | None:
+    """None if it is unfinished."""
     try:
         if not (folder / "run.json").exists():
             return None

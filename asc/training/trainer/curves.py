@@ -6,9 +6,9 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import Logger
-from tqdm import tqdm
 
 from asc.errors import UserError
+from asc.progress import Progress
 
 
 class Curves(Callback):
@@ -27,8 +27,7 @@ class Curves(Callback):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.write(trainer.loggers, self.rows)  # those from a checkpoint
         total, done = trainer.estimated_stepping_batches, trainer.global_step
-        disable = None if self.has_bar and trainer.is_global_zero else True  # with None, only a terminal gets it
-        self.bar = tqdm(desc=self.stage, total=total, initial=done, leave=False, unit="step", disable=disable)
+        self.bar = Progress(self.stage, total, "step", done, shown=self.has_bar and trainer.is_global_zero)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
