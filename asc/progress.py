@@ -21,8 +21,19 @@ _log: ContextVar[tuple[Path, str] | None] = ContextVar("log", default=None)  # t
 class Progress(tqdm):
     """A bar that goes when the work ends. `with Progress("Features", 100, "file") as bar: bar.update()`."""
 
-    def __init__(self, name: str, total: float, unit: str, initial: int = 0, shown: bool = True) -> None:
-        super().__init__(desc=name, total=total, unit=unit, initial=initial, leave=False, disable=not shown or None)
+    def __init__(
+        self, name: str, total: float, unit: str, initial: int = 0, shown: bool = True, delay: float = 0
+    ) -> None:
+        super().__init__(
+            desc=name,
+            total=total,
+            unit=unit,
+            initial=initial,
+            leave=False,
+            delay=delay,
+            unit_scale=total >= 1e6,
+            disable=not shown or None,
+        )
         self.clock = Clock(name, total, unit, initial) if shown else None
         self.done, self.next_line = initial, time.monotonic() + FIRST_SECONDS
 
@@ -50,7 +61,7 @@ class Clock:
             return f"{self.name}: {done} {self.unit}s"
         left = (time.monotonic() - self.started) / max(1, done - self.initial) * (self.total - done)
         amount = f"{left:.0f} s" if left < 90 else f"{left / 60:.0f} min" if left < 5400 else f"{left / 3600:.1f} h"
-        return f"{self.name}: {done} of {self.total:.0f} {self.unit}s, about {amount} left"
+        return f"{self.name}: {done:,} of {self.total:,.0f} {self.unit}s, about {amount} left"
 
 
 def say(line: str, on_screen: bool = True) -> None:

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from asc.cli.process import tune_process
 
-PEERS = ["cqt", "sparse_coding", "tnmf_epoch", "factorisation", "conventional", "svm", "network_epoch"]
+PEERS = ["cqt", "sparse_coding", "tnmf_epoch", "factorisation", "conventional", "svm", "network_epoch", "encoder"]
 NAMES = [*PEERS, "stages", "scale", "memory", "commands", "headline"]
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -49,7 +49,7 @@ def sweeps(folder: Path) -> Iterator[Command]:
     serial, parallel = (train(folder, *pair, *more, output="pair")[0] for more in ([], ["hydra/launcher=joblib"]))
     yield Command("two 40-epoch jobs, side by side", parallel.seconds, note=f"{time_text(serial.seconds)} in turn")
     cost, runs = train(folder, "experiment=best", f"data.root={FEW.root}", output="best")
-    yield Command(f"`experiment=best`, {FEW.title}", cost.seconds, note="one fold, the refit and its calibration")
+    yield Command(f"`experiment=best`, {FEW.title}", cost.seconds, note="one fold and the refit")
 
 
 def reports(folder: Path) -> Iterator[Command]:

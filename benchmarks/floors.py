@@ -96,7 +96,7 @@ def learning(run: Path, model: Member, stage: str, n_slices: int) -> float:
         return 4 * applying(model, seen)
     forward = operations(getattr(model.classifier, "network", model.classifier), model.row_width)
     forward -= operations(model.classifier.embed, model.row_width) if isinstance(model.classifier, NMFEncoder) else 0
-    halved = HAS_BFLOAT16 and config["optimiser"]["name"] == "adamw"
+    halved = HAS_BFLOAT16 and config["optimiser"]["name"] in ("adamw", "muon")
     return 3 * seen * forward / product_rate(torch.bfloat16 if halved else torch.float32)
 
 

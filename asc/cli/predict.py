@@ -35,25 +35,35 @@ def main(arguments: list[str]) -> int:
 
     faults = Faults()
     predictor = load(models)
-    results = predictor.predict_each(recordings, blocks=options.blocks, closed=options.closed)
+    files = [source.content for source in predictor.sources(recordings)]
+    results = predictor.predict_each(files, blocks=options.blocks, closed=options.closed)
     fields = ["path", *["onset", "offset"] * options.blocks, "label", "probability"]
     if in_one_line := form == "table":
         fields += ["then"] * (top > 1)
     if predictor.module.answers_unknown and not (options.closed or options.blocks or (in_one_line and top > 1)):
         fields.append("nearest")
     with opened(options.output) as stream:
-        rows = _rows(results, faults, top, in_one_line)
+        # A table appears only at the end. Other formats, when printed, show their own progress.
+        rows = _rows(_counted(results, len(files), in_one_line or bool(options.output)), faults, top, in_one_line)
         print_records(fields, ([row[field] for field in fields] for row in rows), form, stream)
     return faults.exit_status
+
+
+def _counted(
+    results: Iterable["Prediction | UserError"], n_files: int, shown: bool
+) -> Iterator["Prediction | UserError"]:
+    from asc.progress import Progress
+
+    with Progress("Labelled", n_files, "file", shown=shown, delay=2) as bar:
+        for result in results:
+            bar.update(isinstance(result, UserError) or not result.onset)  # a file's later blocks do not count
+            yield result
 
 
 def _rows(
     results: Iterable["Prediction | UserError"], faults: Faults, top: int, a_line_each: bool
 ) -> Iterator[dict[str, object]]:
-    from tqdm import tqdm
-
-    # A table appears only at the end. Other formats show their own progress.
-    for result in tqdm(results, "Labelled", unit="", leave=False, delay=2, disable=None if a_line_each else True):
+    for result in results:
         if isinstance(result, UserError):
             faults.name(result)
             continue

@@ -20,7 +20,7 @@ from asc.cli.config.build import (
     with_held_out,
     writable_folder,
 )
-from asc.cli.config.given import log_ignored, typed_keys
+from asc.cli.config.given import ENCODER_KEYS, log_ignored, typed_keys
 from asc.cli.config.hydra_app import key_of, print_failure, run_hydra
 from asc.cli.main import explained
 from asc.cli.output.understood import check_not_one_folder_up, is_first_job_on, print_understood
@@ -46,7 +46,15 @@ KEYS = (
     "cache_dir",
     "force",
 )
-OPEN_GROUPS = ("model.", "trainer.", "callbacks.", "logger._target_", "optimiser.algorithm", "optimiser.scheduler")
+OPEN_GROUPS = (
+    "model.",
+    "trainer.",
+    "callbacks.",
+    "logger._target_",
+    "optimiser.algorithm",
+    "optimiser.scheduler",
+    *ENCODER_KEYS,
+)
 GRIDS = ("tolerant", "basic")  # the sweepers that read no scores
 
 log = logging.getLogger(__name__)

@@ -82,7 +82,7 @@ def _add_digest(path: Path, sound: FileFacts) -> None:
     is_first = not sound.digests
     with suppress(UserError, OSError, ValueError, IndexError, EOFError):
         if path.suffix.lower() == SPECTROGRAM_SUFFIX:
-            sound.frames = np.lib.format.open_memmap(path, mode="r").shape[1] if is_first else sound.frames
+            sound.frames = (*np.lib.format.open_memmap(path, mode="r").shape, 1)[1] if is_first else sound.frames
         elif is_first or sound.rate:
             _add_audio_digest(path, sound)
             return

@@ -79,13 +79,12 @@ class Model(nn.Module):
 
     def remoteness(self, features: Sequence[Tensor]) -> Tensor:
         """The (windows, size) mean features of each member with distances -> the nearest class's, over the limit."""
-        judges = [member for member in self.members if member.distances]
+        judges = [(member, member.distances) for member in self.members if member.distances]
         distances = [
-            self._in_order(member, member.distances(own.cpu())) * member.weight / member.farthest
-            for member, own in zip(judges, features, strict=True)
-            if member.distances
+            self._in_order(member, measure(own.cpu())) * member.weight / member.farthest
+            for (member, measure), own in zip(judges, features, strict=True)
         ]
-        return torch.stack(distances).sum(0).amin(1) / sum(member.weight for member in judges)
+        return torch.stack(distances).sum(0).amin(1) / sum(member.weight for member, _ in judges)
 
     def _scores_and_features(self, member: Member, rows: Tensor) -> Tensor:
         if not member.distances:

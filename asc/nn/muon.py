@@ -30,7 +30,9 @@ class Muon(torch.optim.AdamW):
         with torch.no_grad():
             for parameter in group["params"]:
                 if (gradient := parameter.grad) is not None:
-                    momentum = self.state[parameter].setdefault("momentum", torch.zeros_like(gradient))
+                    if not (state := self.state[parameter]):  # AdamW loads no state without a `step`
+                        state.update(momentum=torch.zeros_like(gradient), step=torch.zeros(()))
+                    momentum = state["momentum"]
                     ahead = gradient.lerp(momentum.lerp_(gradient, 1 - group["betas"][0]), group["betas"][0])
                     matrix = orthogonalised(ahead.flatten(1), self.in_bfloat16)
                     size = group["lr"] * STEP_SIZE * max(matrix.shape) ** 0.5

@@ -103,8 +103,9 @@ class ModelSettings:
         """With the members' cleaning and front ends fitted to the training side."""
         follows_band = any(member.extractor.follows_band for member in self.members)
         found = survey(split.train, job) if follows_band else Survey()
-        members = [member.fitted_to(found, self.band, split) for member in self.members]
-        members, left_out = _hearing(members, min(found.top, found.highest_sound) if self.band is None else self.band)
+        highest = min(self.band or found.top, found.highest_sound)
+        members = [member.fitted_to(found, self._band_of(member, highest), split) for member in self.members]
+        members, left_out = _hearing(members, highest)
         if not (self.band or job.number):
             for line in dict.fromkeys(filter(None, (found.line(member.extractor) for member in members))):
                 log.warning(line)
@@ -140,10 +141,18 @@ class ModelSettings:
         slices, recordings = [each.validation for each in data], data[0].split.validation
         return float(predict_recordings(model, slices, recordings, self.decision_seconds)[0].correct.mean())
 
+    def _band_of(self, member: MemberSettings, highest_sound: float) -> float | None:
+        """The other members hear the whole band, so an encoder among them is slowed only to reach a class's sound."""
+        if self.band and member.encoder and len(self.members) > 1:
+            return min(self.band, max(member.encoder.sample_rate / 2, highest_sound))
+        return self.band
+
     def _in_proportion(self, data: SliceDataModule) -> Sequence[MemberSettings]:
         """On little data an encoder knows far more than the other members can learn, so they train briefly."""
-        seconds = data.epoch_size * data.extractor.front_end.slice_seconds
-        is_little = len(data.split.train) < LITTLE_RECORDINGS and seconds < LITTLE_SECONDS
+        split = data.split  # all its sides count, so that the folds and the finished model agree
+        count = len(split.train) + len(split.test) + len(split.aside) + len(split.held_out)
+        seconds = data.epoch_size * data.extractor.front_end.slice_seconds * count / len(split.train)
+        is_little = count < LITTLE_RECORDINGS and seconds < LITTLE_SECONDS
         if not (is_little and any(member.encoder for member in self.members)):
             return self.members
         return [

@@ -171,7 +171,7 @@ class Run:
     def _calibrated(self, model: Model, data: list[SliceDataModule]) -> Model:
         """A scored run keeps its weights, so that its folds compare, and so does one whose user gave any."""
         settings, job, on_everything = self.settings, self.job, self.fold == "all"
-        held_out = [held_out_of(each, settings, self.dataset, job) for each in self.finished_folds]
+        held_out = list(held_out_of(self.finished_folds, settings, self.dataset, job))
         if not (held_out := held_out or second_fit(settings, data, job, on_everything)):
             return model
         with job.stage("calibration"):

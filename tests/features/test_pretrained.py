@@ -125,6 +125,11 @@ def test_weights_in_several_files_give_the_same(copy, tmp_path):
     assert torch.equal(*(Pretrained(encoder=str(each))(noise(8000)) for each in (copy, tmp_path / "shards")))
 
 
+def test_whispers_encoder_saved_alone_gives_the_same(copy, tmp_path):
+    transformers.AutoModel.from_pretrained(copy).encoder.save_pretrained(tmp_path / "alone")
+    assert torch.equal(*(Pretrained(encoder=str(each))(noise(8000)) for each in (copy, tmp_path / "alone")))
+
+
 def test_code_that_a_config_names_never_runs(copy, tmp_path):
     expected = Pretrained(encoder=str(copy)).fitted(None)(noise(8000))
     (copy / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
@@ -144,6 +149,7 @@ def test_code_that_a_config_names_never_runs(copy, tmp_path):
         (lambda at: change_config(at, d_model=32), "do not fit its config.json"),
         (lambda at: change_config(at, encoder_layers=9), "do not fit its config.json"),
         (lambda at: (at / "preprocessor_config.json").write_text('{"sampling_rate": 8000}'), "audio at 8000 Hz"),
+        (lambda at: (at / "processor_config.json").write_text('{"feature_extractor": {"sampling_rate": 8}}'), "8 Hz"),
         (shutil.rmtree, "is no folder"),
     ],
 )

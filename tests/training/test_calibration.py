@@ -79,6 +79,17 @@ def test_without_folds_of_its_own_settings_a_finished_model_holds_data_out(train
     assert load_model(run).answers_unknown
 
 
+def test_a_fold_says_nothing_of_a_class_that_it_never_trained_on(train, write_tones, tmp_path, monkeypatch):
+    monkeypatch.setattr("asc.training.calibration.upper_limit", len)
+    monkeypatch.setattr("asc.training.calibration.best_temperature", lambda scores, labels: len(labels))
+    root = write_tones(tmp_path / "tones", {"a": 6, "b": 6, "c": 6})
+    rows = [f"{name}/0-{clip}.wav,{name},{1 if name == 'c' else clip % 3 + 1}" for name in "abc" for clip in range(6)]
+    (root / "list.csv").write_text("\n".join(["path,label,fold", *rows]))
+    *_, last = train("experiment=best", f"data.root={root / 'list.csv'}", "model=nmf", "model.n_components=8").runs
+    (member,) = load_model(last).members
+    assert (member.temperature, member.farthest) == (12, 12)  # the numbers of clips that each was fitted to
+
+
 def test_folds_on_older_data_are_not_used(train, write_tones, tmp_path, fits):
     settings = [f"data.root={write_tones(tmp_path / 'tones', {'a': 5, 'b': 5})}", "model=nmf", "model.n_components=4"]
     train(*settings)

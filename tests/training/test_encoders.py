@@ -15,6 +15,8 @@ from sklearn.linear_model import Ridge
 
 import asc
 from asc.evaluation.predictions import Predictions
+from asc.evaluation.runs.naming import name_systems
+from asc.evaluation.runs.stored import find_runs
 from asc.models.saved import load_model
 
 ROOT = Path(__file__).parents[2]
@@ -89,6 +91,27 @@ def test_best_leaves_its_encoder_out_on_ultrasound(train, tmp_path):
     result = train(whistles(tmp_path / "bats", 192_000, [45_000, 55_000]), "model=best", *QUICK)
     assert "cannot hear ultrasound" in result.err
     assert [each.name for each in load_model(*result.runs).members] == ["tnmf_as", "dnn_m", "cnn"]
+
+
+def test_a_wide_band_is_no_ultrasound(train, tiny_encoder, tmp_path):
+    root = whistles(tmp_path / "tones", 44_100, [1000, 2000])
+    (run,) = train(root, "model=best", "band=22050", f"features.encoder={tiny_encoder()}", *QUICK).runs
+    assert [each.extractor.slowdown for each in load_model(run).members] == [1] * 4
+
+
+def test_one_sweep_holds_fusions_with_and_without_an_encoder(train, tones, tiny_encoder):
+    own = [f"features.encoder={tiny_encoder()}", "features.compression=log"]
+    result = train("-m", tones, "model=scratch,best", *own, *QUICK)
+    assert [len(load_model(run).members) for run in result.runs] == [4, 3]
+    assert "best has no features.compression: ignored" in result.err
+
+
+def test_a_report_keeps_apart_what_one_folder_held_at_different_times(train, tones, tiny_encoder, tmp_path):
+    for fold, family in enumerate(["whisper", "ast"], 1):
+        shutil.copytree(tiny_encoder(family), tmp_path / "encoder", dirs_exist_ok=True)
+        train(tones, "model=pretrained", f"features.encoder={tmp_path / 'encoder'}", f"data.fold={fold}")
+    runs, _ = find_runs(tmp_path / "runs")
+    assert len({name for name, _ in name_systems([run.settings for run in runs])}) == 2
 
 
 def test_an_encoder_hears_high_sounds_slowed_down_and_the_fusion_still_embeds(train, tiny_encoder, tmp_path):

@@ -15,6 +15,7 @@ from asc.cli.config.hydra_app import key_of, swept_over
 from asc.evaluation.runs.naming import flatten
 
 LENGTH_KEYS = ("model.epochs", "optimiser.epochs", "optimiser.least_steps", "optimiser.most_steps")
+ENCODER_KEYS = ("features.encoder", "features.revision", "features.layers")
 THE_KEYS = "<keys>"  # in a note, stands for the keys that it is about
 
 log = logging.getLogger(__name__)

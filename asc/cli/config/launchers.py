@@ -38,7 +38,7 @@ class TolerantLauncher:
         jobs = list(enumerate(map(list, overrides), initial_job_idx))
         own_way = LAUNCHERS.get(type(self.launcher).__name__)
         results = own_way(self.launcher, jobs) if own_way else self.launcher.launch(overrides, initial_job_idx)
-        completed, clock = [], Clock("Sweep", len(jobs), "job")
+        completed, bugs, clock = [], [], Clock("Sweep", len(jobs), "job")
         for done, job in enumerate(results, 1):
             if isinstance(error := _outcome(job), Unreachable):
                 raise error
@@ -46,11 +46,13 @@ class TolerantLauncher:
                 self.failures.append(error)
             elif isinstance(error, Exception):
                 error.add_note(f"In the job: {' '.join(job.overrides or [])}")
-                raise error
+                bugs.append(error)
             completed += [job] * (job.status == JobStatus.COMPLETED)
             if clock.is_long and done < len(jobs):
                 with logging_progress(typed_path(str(self.launcher.config.output_dir)), "all"):
                     say(clock.line(done))
+        if bugs:
+            raise bugs[0]
         return completed
 
 

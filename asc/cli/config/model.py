@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import yaml
 
 from asc.cli.config.build import build, check_keys, parameters_of, settled_features
-from asc.cli.config.given import THE_KEYS, ends_by_steps, keys_in_own_files, obeying_optimiser, restore_defaults
+from asc.cli.config.given import (
+    ENCODER_KEYS,
+    THE_KEYS,
+    ends_by_steps,
+    keys_in_own_files,
+    obeying_optimiser,
+    restore_defaults,
+)
 from asc.cli.config.hydra_app import CONF
 from asc.cli.config.lightning import CallbackFactory, with_optimisers
 from asc.cli.config.unused import unused_keys
@@ -104,7 +111,10 @@ def _build(config: dict[str, Any], given: set[str]) -> tuple[list[MemberSettings
         settings = {"model": {"name": model["name"], "members": used}}
         borrows = any("optimiser" in used[name] and "optimiser" not in own for name, own in model["members"].items())
         lacking += ["optimiser"] * (not borrows)
-        lacking += ["features"] * (not any(_shares_encoder(own, config) for own in used.values()))
+        shared = _for_encoders(config["features"], given) if any(each.encoder for each in members) else {}
+        reaching = {"features", *(f"features.{key}" for key in shared)} if shared else set()
+        lacking += ["features"]
+        given = given - reaching
         lacking += [f"model.members.{name}.optimiser" for name in used if "optimiser" not in used[name]]
         note += f" Each member has its own, under model.members.NAME for NAME in {', '.join(used)}."
     else:
@@ -138,7 +148,8 @@ def _keys_of_member(name: str, model: dict[str, Any], given: set[str]) -> dict[s
         return {key: key for key in given}
     prefix = f"model.members.{name}."
     shared = ("trainer.",) if "optimiser" in model["members"][name] else ("trainer.", "optimiser.")
-    return {key.removeprefix(prefix): key for key in given if key.startswith((prefix, *shared))}
+    places = {key.rpartition("@")[2]: key for key in given}  # as in `optimiser@model.members.cnn.optimiser=sgd`
+    return {place.removeprefix(prefix): key for place, key in places.items() if place.startswith((prefix, *shared))}
 
 
 def _fusion(
@@ -159,10 +170,11 @@ def _fusion(
                 package = f"model.members.{name}.{group}"
                 raise UserError(f"{package} is a group of settings. To choose one: {group}@{package}={own[group]}")
         own_keys = _keys_of_member(name, model, given).keys()
-        if _shares_encoder(own, config):
-            typed = (key for key in config["features"] if {"features", f"features.{key}"} & given)
-            shared = {key: config["features"][key] for key in typed if f"features.{key}" not in own_keys}
-            own = own | {"features": own["features"] | shared}
+        if _is_encoder(own["features"]):
+            shared = _for_encoders(config["features"], given).items()
+            own = own | {
+                "features": own["features"] | {key: to for key, to in shared if f"features.{key}" not in own_keys}
+            }
         member, used[name] = _member(
             name, {"optimiser": config["optimiser"], **own}, config["data"], config["paper"], own_keys
         )
@@ -170,11 +182,15 @@ def _fusion(
     return members, used
 
 
-def _shares_encoder(member: dict[str, Any], config: dict[str, Any]) -> bool:
-    """`features.encoder` and its neighbours reach a fusion's pretrained member, without the long path to it."""
-    return (
-        member["features"].get("_target_") == config["features"].get("_target_") == "asc.features.pretrained.Pretrained"
-    )
+def _is_encoder(features: dict[str, Any]) -> bool:
+    return features.get("_target_") == "asc.features.pretrained.Pretrained"
+
+
+def _for_encoders(features: dict[str, Any], given: set[str]) -> dict[str, Any]:
+    """`features.encoder`, or a preset such as `features=ast`, reaches a fusion's encoder without the long path."""
+    if "features" in given and _is_encoder(features):
+        return features
+    return {key: value for key, value in features.items() if f"features.{key}" in given.intersection(ENCODER_KEYS)}
 
 
 def _member(

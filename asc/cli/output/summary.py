@@ -45,6 +45,8 @@ def _summary(run: Run, folder: Path, facts: dict[str, Any], latest: Path | None,
         unlabelled = "the test clips have no labels; see submission.txt"
         why = unlabelled if run.split.test else "it trained on everything, so go by the scores of the folds"
         lines.append(f"  Accuracy  not measured: {why}")
+    if folds := facts.get("calibrated_on_folds"):
+        lines.append(f"  Tuned     on the held-out predictions of {len(folds)} of {len(facts['folds'])} folds")
     if run.split.held_out:
         held_out = f"{len(run.split.held_out)} clips of the training side"
         lines.append(f"  Held out  {held_out}, for validation: {facts['validation_accuracy']:.1%}")

@@ -8,11 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 import requests
-from tqdm import tqdm
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
 from asc.errors import UserError
+from asc.progress import Progress
 
 ATTEMPTS = 7  # in a row that bring nothing new, with waits of 1, 2, 4... seconds between them
 LONGEST_WAIT_SECONDS = 900
@@ -80,7 +80,7 @@ def _append(url: str, path: Path, size: int) -> requests.Response:
         position = int(stated[1]) if stated else 0
         with (
             path.open("ab") as file,
-            tqdm(total=size, initial=position, unit="B", unit_scale=True, leave=False, disable=None) as bar,
+            Progress("Download", size, "byte", position) as bar,
         ):
             for block in response.raw.stream(BLOCK_BYTES, decode_content=False):
                 file.write(block[max(0, held - position) :])

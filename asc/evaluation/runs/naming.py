@@ -21,9 +21,11 @@ def flatten(settings: dict[str, Any], prefix: str = "") -> Flat:
     return flat
 
 
-def system_settings(settings: dict[str, Any]) -> Flat:
-    """A system is all of a run's settings but its fold and seed."""
+def system_settings(settings: dict[str, Any], facts: dict[str, Any] | None = None) -> Flat:
+    """A system is all of a run's settings but its fold and seed, and the weights that its encoder's name stood for."""
     flat = flatten(settings)
+    if facts and "encoders" in facts:
+        flat["encoder_revision"] = "+".join(revision[:8] for revision in facts["encoders"].values())
     flat.setdefault("paper", True)  # runs from before that key had the papers' handling
     return {key: value for key, value in flat.items() if key not in ("data.fold", "seed")}
 

@@ -144,7 +144,7 @@ def read_run(folder: Path) -> StoredRun | None:
         if not has_results(folder):
             return None
         settings = read_settings(folder)
-        return StoredRun(folder, system_settings(settings), settings["data"]["fold"], settings["seed"], facts)
+        return StoredRun(folder, system_settings(settings, facts), settings["data"]["fold"], settings["seed"], facts)
     except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
         raise UserError(
             f"{folder} has a run.json or a config.yaml that asc did not write. Repeat the run, or move it away."

@@ -15,7 +15,7 @@ from torch import Tensor
 from asc.errors import Unreachable, UserError
 from asc.files import content_digest, digest, typed_path
 
-CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
+CONFIG, PREPROCESSOR, PROCESSOR = "config.json", "preprocessor_config.json", "processor_config.json"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 LAYER = re.compile(r"(?:^encoder\.|^)layers?\.(\d+)\.")
 
@@ -28,7 +28,7 @@ class Family(NamedTuple):
 
 
 FAMILIES = {  # by `model_type`
-    "whisper": Family(r"(model\.)?encoder\.", 2 / 3),
+    "whisper": Family(r"(model\.)?encoder\.|(?=conv|embed_positions|layer)", 2 / 3),
     "wav2vec2": Family(r"wav2vec2\.|(?=feature_|encoder\.|masked_spec)", 1 / 2),
     "audio-spectrogram-transformer": Family(r"audio_spectrogram_transformer\.|(?=embeddings|encoder\.|layer)", 1),
 }
@@ -59,8 +59,7 @@ def find_checkpoint(encoder: str, revision: str | None) -> Checkpoint:
         raise UserError(f"features.encoder={encoder} is a '{kind}' model. Choose a Whisper, wav2vec 2.0 or AST model.")
     if not in_folder:  # the other files come from the same commit
         find = partial(_from_hub, encoder, config.parent.name)
-    preprocessor, weights = find(PREPROCESSOR), _weights(encoder, find)
-    settings["preprocessor"] = _read_json(preprocessor) if preprocessor else {}
+    settings["preprocessor"], weights = _preprocessor(find), _weights(encoder, find)
     found = digest(settings, list(map(content_digest, weights))) if in_folder else config.parent.name
     if in_folder and revision not in (None, found):
         raise UserError(f"The files in {encoder} have the revision {found}, not {revision}. Leave the revision out.")
@@ -89,6 +88,13 @@ def _compact(tensor: Tensor) -> Tensor:
     """Whisper was trained in float16, which loses nothing and halves a model's file."""
     half = tensor.half()
     return (half if torch.equal(half.to(tensor.dtype), tensor) else tensor).clone()
+
+
+def _preprocessor(find: Callable[[str], Path | None]) -> dict[str, Any]:
+    """transformers 5 saves these settings inside a processor's."""
+    if own := find(PREPROCESSOR):
+        return _read_json(own)
+    return _read_json(whole).get("feature_extractor", {}) if (whole := find(PROCESSOR)) else {}
 
 
 def _weights(encoder: str, find: Callable[[str], Path | None]) -> tuple[Path, ...]:
