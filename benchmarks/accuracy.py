@@ -18,14 +18,18 @@ DATA = {  # the variable that names it, its folder there, and its settings
     "tut2016": ("ASC_TUT2016", "", "data.fold=1,2,3,4 data.frame_seconds=0.02"),
     "mixtures": ("ASC_TEST_DATA", "speech_music_background", "data=mixtures data.fold=1,2,3"),
 }
-MODELS = {"tnmf_as": "model=tnmf_as features=modulation", "best": "model=best", "cl_bn": "model=cl_bn"}
+MODELS = {"tnmf_as": "model=tnmf_as features=modulation"}  # the others go by their names
 # In %. Each lies below the README's figure by about what another seed or another processor's rounding can cost.
 FLOORS = {
     ("tnmf_as", "esc10"): 83.0,
     ("tnmf_as", "esc50"): 63.5,
     ("tnmf_as", "tut2016"): 82.0,
-    ("best", "esc10"): 90.0,
-    ("best", "esc50"): 79.0,
+    ("scratch", "esc10"): 91.5,
+    ("scratch", "esc50"): 83.5,
+    ("pretrained", "esc10"): 94.5,
+    ("pretrained", "esc50"): 89.0,
+    ("best", "esc10"): 95.0,
+    ("best", "esc50"): 89.0,
     ("best", "tut2016"): 83.5,
     ("cl_bn", "mixtures"): 88.5,
 }
@@ -35,7 +39,12 @@ def accuracy(model: str, dataset: str) -> float:
     variable, folder, settings = DATA[dataset]
     root = Path(os.environ[variable], folder)
     with tempfile.TemporaryDirectory() as runs:
-        overrides = [*MODELS[model].split(), *settings.split(), f"data.root={root}", f"output_dir={runs}"]
+        overrides = [
+            *MODELS.get(model, f"model={model}").split(),
+            *settings.split(),
+            f"data.root={root}",
+            f"output_dir={runs}",
+        ]
         python(CHECKOUT / "train.py", "-m", "hydra/launcher=joblib", *overrides, "force=true")
         python(CHECKOUT / "evaluate.py", f"runs={runs}", "fuse=[]")
         (system,) = read_json(Path(runs, "report/report.json"))["systems"]
