@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 from asc.features.front_end import BUILT_IN
 from asc.plugins import find_kind
 
-FRONT_ENDS = {kind: find_kind(kind, BUILT_IN, "asc.front_ends")() for kind in BUILT_IN}
+# test_pretrained.py checks the same with tiny encoders, and embeddings take no audio.
+KINDS = [kind for kind in BUILT_IN if kind not in ("pretrained", "embeddings")]
+FRONT_ENDS = {kind: find_kind(kind, BUILT_IN, "asc.front_ends")() for kind in KINDS}
 
 
-@pytest.mark.parametrize("kind", BUILT_IN)
+@pytest.mark.parametrize("kind", KINDS)
 @given(samples=st.integers(1, 40_000))
 def test_a_clip_in_a_batch_gets_the_slices_that_it_gets_alone(kind, samples):
     front_end = FRONT_ENDS[kind]

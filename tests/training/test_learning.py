@@ -77,9 +77,9 @@ def test_no_stage_holds_all_slices_or_activations_and_mapping_changes_nothing(tr
     own = ["model.width=1"] if model == "cnn" else ["features.slice_seconds=0.02", "model.n_components=32"]
     own += [f"model.{key}=[8]" for key in ("hidden", "slice_branch", "activation_branch")]
     command = [f"data.root={tmp_path / 'data'}", "data.frame_seconds=0.02", f"model={model}", *own, "force=true"]
-    command += ["trainer.max_steps=3", "optimiser.batch_size=16"]
+    command += ["trainer.max_steps=3", "optimiser.batch_size=8"]
     monkeypatch.setattr("asc.training.dictionary.MOST_SLICES", 1000)
-    monkeypatch.setattr("asc.features.slices.CHUNK_VALUES", 1 << 16)
+    monkeypatch.setattr("asc.features.slices.CHUNK_VALUES", 1 << 15)
     monkeypatch.setattr("asc.training.fitting.CHECKED_ROWS", 8)
     monkeypatch.setattr("asc.nn.mlp.LEAST_MASK_VALUES", 1)
     largest, weights = [], []
