@@ -42,10 +42,8 @@ def second_fit(settings: ModelSettings, data: Sequence[SliceDataModule], job: Jo
         lacking = "The probabilities are not calibrated" + ", and the model cannot answer unknown" * is_final
         log.warning("%s: there are too few groups to hold any out.", lacking)
         return []
-    # Notes on the given keys have been shown already.
-    settings = replace(settings, members=[replace(member, given=frozenset()) for member in settings.members])
     inner_data = settings.load_data(inner, data[0].classes, job)
-    second = settings.fit(inner_data, replace(job, prefix="calibration ", loggers=[]))
+    second = settings.fit(inner_data, replace(job, prefix="calibration ", loggers=[], is_repeat=True))
     return [HeldOut(settings.test(second, inner_data)[2], lambda: (second, inner_data))]
 
 

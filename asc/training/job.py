@@ -48,6 +48,7 @@ class Job:
     fingerprint: str = ""  # of the training slices and of the source code
     prefix: str = ""  # before the names of the stages of a fusion's member
     given: frozenset[str] = frozenset()  # the keys that the user set
+    is_repeat: bool = False  # of a fit whose notes on those keys have been shown
     checkpoints: Path | None = None  # their folder
     ranks: Ranks | None = None
     fits: Counter[str] = field(default_factory=Counter)  # by stage
@@ -61,7 +62,7 @@ class Job:
 
     def cannot_obey(self, key: str, why: str) -> None:
         """Say that a setting is not met, if the user gave it. A default may adapt to the data in silence."""
-        if key in self.given:
+        if key in self.given and not self.is_repeat:
             log.warning("%s%s cannot be met: %s.", self.prefix, key, why)
 
     @contextmanager
