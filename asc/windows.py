@@ -6,7 +6,7 @@ The feature store, and every command that uses a model, read it.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -60,6 +60,23 @@ class Window(NamedTuple):
 
     def slice_onsets(self, slice_seconds: float) -> np.ndarray:
         return self.onset + np.arange(self.values.shape[1]) * slice_seconds
+
+
+class Overlap(NamedTuple):
+    """Windows that overlap, so that every moment is heard with what comes before and after it."""
+
+    seconds: float  # of a window
+    hop: float  # from one to the next
+
+    def trimmed(self, windows: Iterable[Window], slice_seconds: float) -> Iterator[Window]:
+        """One recording's windows of (channels, slices, size) values, each cut to the time that is nearest to it."""
+        margin, hop = (round(each / slice_seconds) for each in ((self.seconds - self.hop) / 2, self.hop))
+        for number, (window, following) in enumerate(pairwise(chain(windows, [None]))):
+            assert window
+            start, stop = margin * bool(number), following and margin + hop
+            onset = (number * hop + start) * slice_seconds
+            offset = (number * hop + stop) * slice_seconds if stop else window.onset + window.seconds
+            yield Window(onset, offset - onset, window.values[:, start:stop], window.sound)
 
 
 # For each batch, each window's values and its Sound.

@@ -25,7 +25,7 @@ def test_decisions_equal_a_count_slice_by_slice(lengths, channels, block_seconds
     assert decisions[-1].offset == onsets[-1]
     for decision, block in zip(decisions, sorted(blocks), strict=True):
         means, votes = np.mean(blocks[block], 0), np.bincount(np.argmax(blocks[block], 1), minlength=3)
-        np.testing.assert_allclose(decision.log_probabilities, log_softmax(means))
+        np.testing.assert_allclose(decision.scores, log_softmax(means))
         assert decision.predicted == max(
             range(3), key=lambda label: (votes[label] if block_seconds else 0, means[label])
         )

@@ -21,10 +21,10 @@ from asc.cli.output.understood import print_understood
 from asc.cli.process import import_torchmetrics
 from asc.data.recording import Dataset, Recording
 from asc.errors import UserError, check_choice, check_range
-from asc.evaluation.report.files import OtherData, own_results, write_report
+from asc.evaluation.report.files import OtherData, Results, own_results, write_report
 from asc.evaluation.report.table import render_text
 from asc.evaluation.runs.naming import dataset_name, flatten
-from asc.evaluation.runs.stored import Result, StoredRun, find_runs
+from asc.evaluation.runs.stored import StoredRun, find_runs
 from asc.evaluation.submission import challenge_year
 from asc.files import digest
 from asc.text import printable
@@ -79,12 +79,13 @@ def _fusions(fuse: Any) -> list[list[str]] | None:
     return fusions
 
 
-def _score_on(
-    data: dict[str, Any], runs: list[StoredRun], cache_dir: Path
-) -> tuple[list[tuple[StoredRun, Result]], OtherData, str]:
+def _score_on(data: dict[str, Any], runs: list[StoredRun], cache_dir: Path) -> tuple[Results, OtherData, str]:
     """The results, what they are on, and a folder name that only this data gets."""
     data = recorded(data)
-    dataset = open_dataset(data, cache_dir)
+    task, *others = sorted({run.task for run in runs})
+    if others:
+        raise UserError(f"These runs have different tasks ({task}, {', '.join(others)}). Set runs= to those of one.")
+    dataset = open_dataset(data, cache_dir, task)
     print_understood(dataset, data, cache_dir)
     settings = flatten(data, "data.")
     name = dataset_name(settings)
@@ -97,12 +98,15 @@ def _score_on(
         name += f", {'validation part of ' * data['validation']}fold {data['fold']}"
 
     import_torchmetrics()
+    from asc.evaluation.events.other_data import measure_models
     from asc.evaluation.other_data import ScoringSettings, score_models  # torch is slow to import
 
     subfolder = re.sub(r"\W+", "-", f"on {name[:60]} {digest(data)[:8]}")
     scored_on = OtherData(name, dataset.synthetic, challenge_year(settings, recordings))
+    if task != "classify":
+        return [*measure_models(runs, recordings, data["decision_seconds"], cache_dir)], scored_on, subfolder
     scoring = ScoringSettings(data["channels"], data["frame_seconds"], data["decision_seconds"])
-    return score_models(runs, recordings, scoring, cache_dir), scored_on, subfolder
+    return [*score_models(runs, recordings, scoring, cache_dir)], scored_on, subfolder
 
 
 def _all_there_is_to_test(dataset: Dataset) -> Sequence[Recording]:

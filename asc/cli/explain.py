@@ -18,6 +18,9 @@ def main(arguments: list[str]) -> None:
         output="the HTML page (default: NAME.explained.html in the current folder)",
     )
     parser.add_argument("--label", help="the class to explain (default: the predicted one)")
+    parser.add_argument(
+        "--at", type=float, metavar="SECONDS", help="a detector's event that sounds then (default: the likeliest)"
+    )
     parser.add_argument("--top", type=int, default=8, metavar="N", help="atoms to show (default: 8)")
     options = parser.parse_intermixed_args(arguments)
     check_range("--top", options.top, 1, MOST_ATOMS, whole=True)
@@ -28,7 +31,7 @@ def main(arguments: list[str]) -> None:
 
     from asc.inference.explain.page import render
 
-    explanation = load(models).explain(recording, label=options.label)
+    explanation = load(models).explain(recording, label=options.label, at=options.at)
     with opened(output) as stream:
         stream.write(render(explanation, options.top).encode(errors="replace").decode())
     probability = explanation.prediction.probabilities[explanation.label]

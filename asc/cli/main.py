@@ -13,10 +13,12 @@ COMMANDS = {
     "train": "train and score a model, or a sweep of models",
     "evaluate": "tabulate and fuse a folder of runs, or score them on other data",
     "predict": "label audio files",
+    "detect": "find timed events in long recordings",
     "segment": "draw the timeline of a long recording",
     "embed": "export learned features with their times",
     "explain": "show and play the atoms that decided a clip",
     "figure3": "draw what SVMs see in a second of sound, as the bottleneck paper does",
+    "demo": "write synthetic field recordings to try detection on",
     "dashboard": "build the W&B dashboard",
     "cache": "show what the cache holds, or prune it",
 }

@@ -22,9 +22,11 @@ from asc.cli.config.build import (
 )
 from asc.cli.config.given import ENCODER_KEYS, log_ignored, typed_keys
 from asc.cli.config.hydra_app import key_of, print_failure, run_hydra
+from asc.cli.config.tasks import for_task
 from asc.cli.main import explained
 from asc.cli.output.understood import check_not_one_folder_up, is_first_job_on, print_understood
 from asc.cli.process import import_torchmetrics, tune_process
+from asc.data.recording import classes_of
 from asc.errors import Unreachable, UserError, check_choice, check_range
 from asc.progress import logging_progress
 
@@ -40,6 +42,7 @@ KEYS = (
     "task",
     "paper",
     "band",
+    "resolution",
     "seed",
     "calibrate",
     "output_dir",
@@ -67,7 +70,9 @@ def main(arguments: list[str]) -> None:
 
     def launch(arguments: list[str]) -> None:
         # These keys are checked against the code, not the YAML, so that a sweep may set a key that some models lack.
-        run_hydra("train", task, [f"++{each}" if each.startswith(OPEN_GROUPS) else each for each in arguments])
+        run_hydra(
+            "train", task, [f"++{each}" if each.startswith(OPEN_GROUPS) else each for each in for_task(arguments)]
+        )
 
     if any(key_of(argument) == "experiment" for argument in arguments):
         from asc.cli.config.experiment import run_experiment
@@ -78,7 +83,7 @@ def main(arguments: list[str]) -> None:
 
 
 def train(config: DictConfig, started: float, own_keys: list[str]) -> float | None:
-    """One job. It returns its validation accuracy, if it has one, and never a test score.
+    """One job. It returns its validation accuracy or F1, if it has one, and never a test score.
 
     `own_keys` are those that the user typed, without an experiment's.
     """
@@ -110,12 +115,13 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
     data = config["data"] = recorded(config["data"])
     group = f"{output_dir.name}-{time.strftime('%Y%m%d-%H%M%S', time.localtime(started))}"
     tracking = build_tracking(config["logger"], group)
-    dataset = open_dataset(data, cache_dir)
+    dataset = open_dataset(data, cache_dir, config["task"])
     if is_first_job_on(data, started, output_dir, number is not None):
         print_understood(dataset, data, cache_dir)
-    check_not_one_folder_up(dataset)
+    if config["task"] == "classify":
+        check_not_one_folder_up(dataset)
     split = choose_split(dataset, data)
-    if unheard := {each.label for each in split.test if each.label} - {each.label for each in split.train}:
+    if unheard := {*classes_of(split.test)} - {*classes_of(split.train)}:
         log.warning("Fold %s tests classes that it never trains on: %s.", data["fold"], ", ".join(sorted(unheard)))
 
     # torch and Lightning take seconds to import: mistakes so far are reported without them.
@@ -124,7 +130,9 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
     from asc.cli.config.model import build_model
     from asc.cli.output.summary import print_result
     from asc.evaluation.runs.run_folder import keep_as_latest, read_json
+    from asc.training.detection.run import DetectorRun
     from asc.training.job import Job
+    from asc.training.multilabel import TaggerRun
     from asc.training.run import Run
     from asc.training.trainer.ranks import Ranks
 
@@ -135,7 +143,8 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
         split = with_held_out(dataset, data, split)
     if not split.validation and number is not None and hydra.runtime.choices["hydra/sweeper"] not in GRIDS:
         raise UserError("A search needs a validation score, and never gets a test score. Add data.validation=true.")
-    calibrate = data["fold"] == "all" if config["calibrate"] == "auto" else config["calibrate"]
+    kind = {"classify": Run, "tag": TaggerRun, "detect": DetectorRun}[config["task"]]
+    calibrate = (data["fold"] == "all" or kind is not Run) if config["calibrate"] == "auto" else config["calibrate"]
     record = model.record | {"data": data, "seed": config["seed"], "calibrate": calibrate}
     logger = logger_factory(config["logger"]) if "_target_" in config["logger"] and not tracking else None
     with Ranks(model.trainer) as ranks:
@@ -144,9 +153,9 @@ def _train(config: dict[str, Any], own_keys: list[str], number: int | None, star
             return None
         not_before = started if config["force"] else 0.0
         job = Job(config["seed"], model.trainer, cache_dir, number or 0, not_before, ranks=ranks)
-        run = Run(record, model.settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
+        run = kind(record, model.settings, dataset, data["fold"], split, calibrate, job, output_dir, tracking, logger)
         with logging_progress(output_dir, f"{model.settings.name}, fold {data['fold']}, seed {config['seed']}"):
             folder, trained = run.train()
     latest = keep_as_latest(folder) if number is None and not split.test else None
     print_result(run, folder, latest, trained, in_sweep=number is not None)
-    return read_json(folder / "run.json").get("validation_accuracy")
+    return read_json(folder / "run.json").get(run.validation_key)

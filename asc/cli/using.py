@@ -35,6 +35,28 @@ def new_parser(command: str, description: str, recordings: str, output: str) -> 
     return parser
 
 
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        action="append",
+        metavar="[CLASS=]P",
+        help="the probability that a sound must reach: lower misses less, and gives more false alarms. "
+        "It may be repeated (default: each class's own, fitted in training)",
+    )
+
+
+def thresholds_of(given: Sequence[str] | None, classes: Sequence[str]) -> dict[str, float] | None:
+    """A class's own goes before one for all."""
+    thresholds: dict[str, float] = {}
+    for text in sorted(given or [], key=lambda text: "=" in text):
+        name, _, value = text.rpartition("=")
+        try:
+            thresholds |= dict.fromkeys([name] if name else classes, float(value))
+        except ValueError as error:
+            raise UserError(f"--threshold {text} is not valid. Give a probability, as in 0.7 or dog=0.7.") from error
+    return thresholds or None
+
+
 def split_paths(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The model files, and the audio. The first path is always a model, and the last one audio."""
     from asc.data.paths import find_recordings

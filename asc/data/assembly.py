@@ -8,8 +8,10 @@ from pathlib import Path
 from asc.data.choices import Choices
 from asc.data.classes import check_labels, check_one_label, check_spelling
 from asc.data.clips import Clip, counted, recording_of
+from asc.data.events import is_eventless, recordings_with_events, with_single_labels
 from asc.data.folds import cross_validation, with_folds
 from asc.data.grouping.groups import check_apart, group_clips
+from asc.data.parts import with_event_folds
 from asc.data.recording import Dataset, Recording, Split, Understood
 from asc.data.sounds import Survey
 from asc.data.words import Side, split_among, words
@@ -20,14 +22,22 @@ def assemble(
     clips: Sequence[Clip], source: str, choices: Choices, cache_dir: Path | None, understood: Understood
 ) -> Dataset:
     """`source` names the data in messages. The order of the clips and their repeats change no result."""
-    check_labels((clip.annotation.label for clip in clips), source)
+    if choices.several_labels:
+        clips = with_single_labels(clips, source, choices, understood)
+    else:
+        check_labels((clip.annotation.label for clip in clips), source)
     check_spelling("groups", (clip.annotation.group for clip in clips if not clip.from_folder), source)
     clips = _without_validation_side(_with_sides_from_paths(clips), source, understood)
-    _check_unlabelled(clips, source)
-    copies = Survey((clip.path for clip in clips), cache_dir).copies()
-    check_one_label(clips, copies, source)
+    _check_unlabelled([clip for clip in clips if not (choices.several_labels and is_eventless(clip))], source)
+    survey = Survey((clip.path for clip in clips), cache_dir)
+    copies = survey.copies()
+    if not choices.several_labels:
+        check_one_label(clips, copies, source)
     groups, understood.groups = group_clips(clips, copies, choices)
-    listed = list(map(recording_of, clips, groups))
+    if choices.several_labels:
+        listed = recordings_with_events(clips, groups, survey.sounds, choices.task, source)
+    else:
+        listed = list(map(recording_of, clips, groups))
 
     side_of = {
         each.id: clip.annotation.side
@@ -119,7 +129,7 @@ def _with_sides(
         return Dataset(recordings, {1: Split([], recordings)})
     understood.folds.insert(0, "your own" if side_of else "made by asc")
     if not side_of:
-        return with_folds(recordings)
+        return with_folds(recordings) if recordings[0].events is None else with_event_folds(recordings, understood)
     folds = [side if isinstance(side := side_of.get(each.id), int) else None for each in recordings]
     if any(fold is not None for fold in folds):
         return Dataset(recordings, cross_validation(recordings, folds))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from asc.errors import UserError, check_choice
 
+TASK_NAMES = ("classify", "tag", "detect")
 LAYOUTS = ("auto", "folders", "subfolders", "manifest", "annotations", "mixed")
 GROUPINGS = ("auto", "files", "folders", "names")  # any other value names a column
 
@@ -15,15 +16,23 @@ class Choices:
     groups: str = "auto"
     label: Sequence[str] = ()  # of these columns or tiers, each label file gives the first that it has
     spectrograms: bool = False  # whether a folder with both audio and .npy files gives the .npy files
+    task: str = "classify"
 
     @classmethod
-    def typed(cls, layout: object, groups: object, label: object, *, spectrograms: bool = False) -> "Choices":
+    def typed(
+        cls, layout: object, groups: object, label: object, *, spectrograms: bool = False, task: str = "classify"
+    ) -> "Choices":
         """From the settings `data.layout`, `data.groups` and `data.label`."""
         check_choice("data.layout", layout or "auto", LAYOUTS)
         if isinstance(groups, list | dict | bool):
             raise UserError(f"data.groups={groups} is not valid. Give {', '.join(GROUPINGS)} or a column's name.")
         names = [] if label is None else label if isinstance(label, list) else [label]
-        return cls(str(layout or "auto"), str(groups or "auto"), tuple(map(str, names)), spectrograms)
+        return cls(str(layout or "auto"), str(groups or "auto"), tuple(map(str, names)), spectrograms, task)
+
+    @property
+    def several_labels(self) -> bool:
+        """Whether a moment may have several labels, or none."""
+        return self.task != "classify"
 
     @property
     def group_column(self) -> str:

@@ -14,21 +14,26 @@ from asc.iterables import index_by
 
 _WORD = re.compile(r"[^\W\d_]{3}")
 _NO_DECIMALS = re.compile(r"(?<=\d)\.0+$")  # 1.0 is how pandas writes 1 in a column with a gap
+_AROUND_A_PART = " []{}'\""
 _FAILED_FORMULAS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"})
 
 
-def check_labels(labels: Iterable[str | None], source: object) -> None:
-    classes = set(filter(None, labels))
+def check_names(classes: set[str], source: object) -> None:
     check_classes(classes)
     check_spelling("labels", classes, source)
     if failed := sorted(classes & _FAILED_FORMULAS):
         raise UserError(
             f"{source} has a spreadsheet's errors as labels. Correct or remove those rows:{listing(failed)}"
         )
+
+
+def check_labels(labels: Iterable[str | None], source: object) -> None:
+    check_names(classes := set(filter(None, labels)), source)
     if lists := _lists_among(classes):
         raise UserError(
-            f"{source} has labels that are lists of classes, and a clip can have only one class. Keep one in each. "
-            f"If a mixture is a class of its own, name it without the mark, as in 'speech over music':{listing(lists)}"
+            f"{source} has labels that are lists of classes, and a clip can have only one class. To learn them all, "
+            "add task=tag. Otherwise keep one in each. If a mixture is a class of its own, name it without the mark, "
+            f"as in 'speech over music':{listing(map(repr, lists))}"
         )
 
 
@@ -50,14 +55,26 @@ def _normalised(name: str) -> str:
 
 def _lists_among(classes: set[str]) -> list[str]:
     """Labels whose parts are classes too, or occur in other lists. Not "Sparrow, house" beside "Sparrow, song"."""
-    parts = {name: {_normalised(part.strip(" []{}'\"")) for part in re.split("[,;|]", name)} - {""} for name in classes}
+    parts = {
+        name: {_normalised(part.strip(_AROUND_A_PART)) for part in re.split("[,;|]", name)} - {""} for name in classes
+    }
     single = {part for own in parts.values() if len(own) == 1 for part in own}
     listed = Counter(part for own in parts.values() if len(own) > 1 for part in own)
     return sorted(
-        repr(name)
+        name
         for name, own in parts.items()
         if len(own) > 1 and (own & single or (all if ", " in name else any)(listed[part] > 1 for part in own))
     )
+
+
+def split_lists(labels: set[str]) -> dict[str, list[str]]:
+    """The classes in each label. A comma and a space part them only if some such label is clearly a list."""
+    marks = "[,;|]" if any(", " in name for name in _lists_among(labels)) else ",(?! )|[;|]"
+    parts = {name: re.split(marks, name) for name in labels}
+    return {
+        name: [bare for part in own if (bare := part.strip(_AROUND_A_PART) if len(own) > 1 else part)]
+        for name, own in parts.items()
+    }
 
 
 def check_one_label(clips: Sequence[Clip], copies: Sequence[list[Path]], source: object) -> None:
@@ -74,5 +91,6 @@ def check_one_label(clips: Sequence[Clip], copies: Sequence[list[Path]], source:
     if found:
         raise UserError(
             f"{source} gives the same audio different labels, and a moment can have only one. Keep one, move their "
-            f"boundaries, or give the overlap a label of its own:{listing(found)}"
+            "boundaries, or give the overlap a label of its own. To learn sounds that overlap, add task=detect, or for "
+            f"labels without times task=tag:{listing(found)}"
         )

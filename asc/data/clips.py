@@ -17,13 +17,14 @@ class Clip(NamedTuple):
     path: Path
     annotation: Annotation
     label_file: Path | None = None  # None where its folder is its class
+    is_background: bool = False  # it lies in a folder for sound of no class
 
     @property
     def from_folder(self) -> bool:
         return self.label_file is None
 
     def on_side(self, side: Side) -> "Clip":
-        return Clip(self.name, self.path, self.annotation._replace(side=side), self.label_file)
+        return self._replace(annotation=self.annotation._replace(side=side))
 
 
 def recording_of(clip: Clip, group: str) -> Recording:

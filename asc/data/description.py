@@ -1,13 +1,13 @@
 """A few lines that say how a dataset was understood."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 from asc.data.clips import counted, some
 from asc.data.recording import Dataset, Recording
 from asc.data.sounds import FileFacts, Survey
-from asc.iterables import index_by
 from asc.text import printable
 
 MOST_CLASSES_SHOWN = 50
@@ -39,17 +39,22 @@ def _classes(dataset: Dataset, sounds: Mapping[Path, FileFacts], frame_seconds: 
         return max(0, (recording.offset or whole) - recording.onset)
 
     def amount(label: str | None) -> str:
-        minutes = sum(map(seconds, by_label[label])) / 60
-        return f"{counted(len(by_label[label]), 'clip')}, {minutes:,.{2 if minutes < 1 else 1}f} min"
+        minutes = sum(by_label[label]) / 60
+        noun = "event" if label in timed else "clip"
+        return f"{counted(len(by_label[label]), noun)}, {minutes:,.{2 if minutes < 1 else 1}f} min"
 
-    by_label = index_by(dataset.recordings, lambda each: each.label)
-    shown = sorted(label for label in by_label if label is not None)
+    by_label: dict[str | None, list[float]] = defaultdict(list)  # the seconds of each clip or event
+    timed: set[str | None] = set()
+    for each in dataset.recordings:
+        for onset, offset, label in each.stretches or [(0, math.inf, each.label)]:
+            by_label[label].append(offset - onset if offset < math.inf else seconds(each))
+            timed.update([label] * (offset < math.inf))
+    shown = sorted(filter(None, by_label))
     if len(shown) > MOST_CLASSES_SHOWN:  # a mistyped label is usually a small class
         shown.sort(key=lambda label: len(by_label[label]))
     classes = some((f"{label} ({amount(label)})" for label in shown), MOST_CLASSES_SHOWN)
     phrases = [f"{len(shown):,}: {classes}"] if shown else []
-    if None in by_label:
-        phrases.append(f"no label ({amount(None)})")
+    phrases += [f"{name} ({amount(key)})" for key, name in (("", "no class"), (None, "no label")) if key in by_label]
     return "; ".join(phrases)
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from asc.data.recording import Dataset, Recording, Split, check_classes
+from asc.data.recording import Dataset, Recording, Split, check_classes, classes_of
 from asc.errors import UserError
 from asc.files import digest
 
@@ -63,7 +63,7 @@ def with_folds(recordings: Sequence[Recording]) -> Dataset:
         >>> list(dataset.folds)
         [1, 2]
     """
-    check_classes(recording.label for recording in recordings)  # before the slow steps, and before a message lists them
+    check_classes(classes_of(recordings))  # before the slow steps, and before a message lists them
     recordings = sorted(recordings, key=lambda recording: recording.id)
     groups = _class_counts(recordings)
     fold_of = _assign_folds(groups)
@@ -80,10 +80,15 @@ def with_folds(recordings: Sequence[Recording]) -> Dataset:
     return Dataset(recordings, cross_validation(recordings, [fold_of.get(each.group) for each in recordings]))
 
 
+def deal_groups(recordings: Sequence[Recording]) -> dict[str, int]:
+    """For recordings with several labels: the fold of each group that training can spare, from 1 to 5 at most."""
+    return _assign_folds(_class_counts(recordings), tests_all_classes=False)
+
+
 def validation_split(train: Sequence[Recording]) -> Split:
     """Hold out about a fifth of each class of a training fold, in whole groups. Every class stays in training."""
     groups = _class_counts(train)
-    totals = Counter(str(recording.label) for recording in train)
+    totals = Counter(label for counts in groups.values() for label in counts.elements())
     held: Counter[str] = Counter()
     chosen = set()
 
@@ -115,11 +120,11 @@ def _class_counts(recordings: Sequence[Recording]) -> Groups:
     """Each group's recordings by class, in a fixed order that is unrelated to the groups' names."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for recording in sorted(recordings, key=lambda recording: str(recording.label)):
-        groups[recording.group][str(recording.label)] += 1
+        groups[recording.group].update(recording.labels or [""])
     return {group: groups[group] for group in sorted(groups, key=digest)}
 
 
-def _assign_folds(groups: Groups) -> dict[str, int]:
+def _assign_folds(groups: Groups, tests_all_classes: bool = True) -> dict[str, int]:
     """The fold that tests each group, from 1. Groups that training cannot spare are left out."""
     n_groups = Counter(label for counts in groups.values() for label in counts)
     rarity = {group: min(n_groups[label] for label in counts) for group, counts in groups.items()}
@@ -127,7 +132,7 @@ def _assign_folds(groups: Groups) -> dict[str, int]:
         (group for group in groups if rarity[group] > 1), key=lambda group: (rarity[group], -groups[group].total())
     )
     totals = Counter(label for counts in groups.values() for label in counts.elements())
-    n_folds = min([MADE_FOLDS, *(rarity[group] for group in free)])
+    n_folds = min([MADE_FOLDS, *((rarity[group] for group in free) if tests_all_classes else [len(free)])])
     tested = [dict.fromkeys(totals, 0) for _ in range(n_folds)]
     sizes = [0] * n_folds
     fold_of = {}

@@ -1,10 +1,12 @@
 """Recordings, splits and datasets: the common form of all layouts."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
 from pathlib import Path
 
+from asc.data.labels.annotation import Stretch
 from asc.errors import UserError, check_choice
 
 MOST_CLASSES = 2000  # a confusion matrix grows with their square
@@ -24,6 +26,9 @@ class Recording:
         onset: The start, in seconds.
         offset: The end, in seconds. None is the end of the file.
         tags: The "device" and the "city", by which reports break scores down.
+        events: For tagging and detection, in place of the label: (onset, offset, class) in the file's own time. They
+            may overlap. An offset of infinity says only that the class is present somewhere.
+        isolated: It holds one sound and little else, so its level shows when that sound is active.
 
     Example:
         >>> recording = Recording("dog/a.wav", Path("/data/dog/a.wav"), label="dog", group="garden")
@@ -36,6 +41,30 @@ class Recording:
     onset: float = 0.0
     offset: float | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
+    events: tuple[Stretch, ...] | None = None
+    isolated: bool = False
+
+    @property
+    def stretches(self) -> tuple[Stretch, ...]:
+        """Its events, or its one label as an event without times."""
+        if self.events is not None:
+            return self.events
+        return ((0.0, math.inf, self.label),) if self.label else ()
+
+    @property
+    def labels(self) -> list[str]:
+        """The classes that it holds, sorted."""
+        return sorted({label for _, _, label in self.stretches})
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it is known when each of its sounds is active."""
+        return all(offset < math.inf for _, offset, _ in self.stretches)
+
+    @property
+    def truth(self) -> object:
+        """All that is known of its classes, for digests."""
+        return self.label if self.events is None or self.label is None else self.events
 
 
 @dataclass(frozen=True)
@@ -48,12 +77,16 @@ class Split:
     @property
     def per_class(self) -> float:
         """The mean number of training recordings."""
-        return len(self.train) / len({recording.label for recording in self.train})
+        return len(self.train) / max(1, len(classes_of(self.train)))
 
     @property
     def held_out(self) -> Sequence[Recording]:
         """The validation recordings that are not the test side."""
         return () if self.validation is self.test else self.validation
+
+
+def classes_of(recordings: Iterable[Recording]) -> list[str]:
+    return sorted({label for recording in recordings for _, _, label in recording.stretches})
 
 
 def check_classes(labels: Iterable[str | None]) -> None:
@@ -101,7 +134,7 @@ class Dataset:
     understood: Understood = field(default_factory=Understood, compare=False)
 
     def __post_init__(self) -> None:
-        check_classes(recording.label for recording in self.recordings)
+        check_classes(classes_of(self.recordings))
         if len(self.folds) > MOST_FOLDS:
             raise UserError(
                 f"The data has {len(self.folds):,} folds, and the limit is {MOST_FOLDS:,}. "
@@ -111,7 +144,7 @@ class Dataset:
     @property
     def classes(self) -> list[str]:
         """Every label, sorted: the same list for every fold."""
-        return sorted({recording.label for recording in self.recordings if recording.label is not None})
+        return classes_of(self.recordings)
 
     def split(self, fold: int | str) -> Split:
         """A numbered fold, or with "all" every labelled recording and nothing to test."""

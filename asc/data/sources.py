@@ -19,9 +19,12 @@ def demo(root: Root, cache_dir: Path, choices: Choices = RECOGNISE) -> Dataset:
     """The dataset at `root`, or without one the synthetic demo."""
     if root is not None:
         return read_dataset(root, choices, cache_dir)
-    from asc.data.synthetic.demo import write_demo  # its synthesis is slow to import
+    from asc.data.synthetic import demo, field  # their synthesis is slow to import
 
-    return replace(read_dataset(write_demo(cache_dir), choices, cache_dir, trusted=True), synthetic=True)
+    folder = (
+        field.write_field_demo(cache_dir) / field.ANNOTATED if choices.several_labels else demo.write_demo(cache_dir)
+    )
+    return replace(read_dataset(folder, choices, cache_dir, trusted=True), synthetic=True)
 
 
 def published(root: Root, cache_dir: Path, name: str, choices: Choices = RECOGNISE) -> Dataset:

@@ -65,3 +65,8 @@ def _side_among(own: list[str]) -> Side | None:
         return named.pop()
     fold = re.search(r"\bfold (\d{1,9})\b", " ".join(own))
     return int(fold[1]) if fold else None
+
+
+def is_background(label: str) -> bool:
+    """Whether a class folder of this name holds sound of no class, for a tagger or a detector."""
+    return label.casefold() == "background"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from asc.data.recording import Recording
+from asc.data.recording import Recording, classes_of
 from asc.errors import UserError, listing
 from asc.evaluation.runs.run_folder import clip_facts
 from asc.evaluation.runs.stored import Result, StoredRun
@@ -17,7 +17,6 @@ from asc.models.member import Member
 from asc.models.saved import load_model
 from asc.progress import Progress
 from asc.store.features import FeatureStore
-from asc.store.packs import Origin
 from asc.text import printable
 
 
@@ -42,9 +41,9 @@ def score_models(
                 model = load_model(run.folder)
                 for member in model.members:
                     _check_settings(run, member, settings)
-                    _check_labels(run, member, recordings)
+                    check_labels(run, member, recordings)
                     slices, origins = load(member.extractor)
-                    _check_unseen(run, member, recordings, origins)
+                    check_unseen(run, member, recordings, [[each.content, *each.sounds] for each in origins])
                     _check_bands(run, member, slices)
                 inputs = [load(member.extractor)[0] for member in model.members]
                 predictions, sources, _ = predict_recordings(model, inputs, recordings, settings.decision_seconds)
@@ -73,8 +72,8 @@ def _check_settings(run: StoredRun, model: Member, settings: ScoringSettings) ->
             raise UserError(f"{run.folder} was trained with data.{key}={own}, and keeps that. Leave data.{key} out.")
 
 
-def _check_labels(run: StoredRun, model: Member, recordings: Sequence[Recording]) -> None:
-    if unknown := {recording.label for recording in recordings if recording.label} - {*model.classes}:
+def check_labels(run: StoredRun, model: Member, recordings: Sequence[Recording]) -> None:
+    if unknown := {*classes_of(recordings)} - {*model.classes}:
         raise UserError(
             f"The data has labels that {run.folder} does not know. Rename them to its classes "
             f"({printable(', '.join(model.classes))}) or leave their clips out. `asc predict` labels clips without "
@@ -82,9 +81,9 @@ def _check_labels(run: StoredRun, model: Member, recordings: Sequence[Recording]
         )
 
 
-def _check_unseen(run: StoredRun, model: Member, recordings: Sequence[Recording], origins: list[Origin]) -> None:
-    pairs = zip(recordings, origins, strict=True)
-    seen = {each.path for each, origin in pairs if not model.trained_on.isdisjoint([origin.content, *origin.sounds])}
+def check_unseen(run: StoredRun, model: Member, recordings: Sequence[Recording], digests: list[list[str]]) -> None:
+    """Given the digests of each recording's bytes and sound."""
+    seen = {each.path for each, own in zip(recordings, digests, strict=True) if not model.trained_on.isdisjoint(own)}
     if seen:
         raise UserError(
             f"{run.folder} trained on {len(seen)} of these files, or on lossless copies of them, so its scores would "

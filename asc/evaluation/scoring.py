@@ -30,15 +30,24 @@ def predict_recordings(
         scored = score_slices(function, its_slices, member.classifier.context, member.slice_seconds)
         for recording, windows in zip(recordings, scored, strict=True):
             for decision in model.task.decide(windows, member.slice_seconds, block_seconds):
-                ids.append(recording.id if block_seconds is None else f"{recording.id}@{decision.onset:.3f}")
+                ids.append(block_id(recording, decision.onset, block_seconds))
                 sources.append(recording)
                 predicted.append(model.classes[decision.predicted])
-                scores.append(decision.log_probabilities)
+                scores.append(decision.scores)
         own.append(Predictions(model.classes, ids, [each.label for each in sources], predicted, np.array(scores)))
-        check_scores(member, torch.from_numpy(own[-1].log_probabilities))
-    if any(each.ids != own[0].ids for each in own):
-        raise UserError("The members' slices fill different blocks. Raise data.decision_seconds to the longest slice.")
+        check_scores(member, own[-1].log_probabilities)
+    check_same_blocks([each.ids for each in own])
     return own[0] if model.weights == [1] else fuse(own, model.weights), sources, own
+
+
+def block_id(recording: Recording, onset: float, block_seconds: float | None) -> str:
+    return recording.id if block_seconds is None else f"{recording.id}@{onset:.3f}"
+
+
+def check_same_blocks(blocks: Sequence[object]) -> None:
+    """Given what stands for each member's."""
+    if any(each != blocks[0] for each in blocks):
+        raise UserError("The members' slices fill different blocks. Raise data.decision_seconds to the longest slice.")
 
 
 @torch.no_grad()
@@ -51,7 +60,7 @@ def score_slices(
         yield from part.windows(part.map(function, context).cpu().contiguous(), slice_seconds)
 
 
-def check_scores(member: Member, scores: Tensor) -> None:
+def check_scores(member: Member, scores: Tensor | np.ndarray) -> None:
     """No loss is computed after the last step of training, so only scores show that it diverged there."""
-    if scores.isnan().any():
+    if torch.as_tensor(scores).isnan().any():
         raise UserError(f"The training of {member.name} diverged: its scores are not numbers. Lower its rate.")

@@ -34,7 +34,8 @@ class Cleaning:
         kept_pause: Pauses of fewer seconds, once slowed, always stay.
         top: The highest frequency in Hz that is heard, if that is below the front end's own.
         slowdown: The sound is played this many times more slowly, to bring it down into the front end's band.
-        bottom: The lowest frequency, for the copies that stand for telephone audio in training.
+        bottom: The lowest frequency: of a detector's band, or of the copies that stand for telephone audio.
+        keeps_time: For a detector. No silence is cut and no click turned down, as either may be what it looks for.
     """
 
     click_frames: int = 9
@@ -43,6 +44,7 @@ class Cleaning:
     top: float | None = None
     slowdown: int = 1
     bottom: float | None = None
+    keeps_time: bool = False
 
     def frame_size(self, rate: float) -> int:
         return max(2, round(FRAME_SECONDS * rate / self.slowdown))
@@ -56,6 +58,8 @@ class Cleaning:
         """(windows, channels, samples)."""
         size = self.frame_size(rate)
         powers = frame_powers(samples, size)
+        if self.keeps_time:
+            return list(map(Sound, powers.amax(1).tolist()))
         levels, sounds = self.levels(powers).tolist(), []
         for window, own, level in zip(samples.numpy(force=True), powers.numpy(force=True), levels, strict=True):
             spans = []
@@ -74,6 +78,11 @@ class Cleaning:
         if not self.keeps_gaps:
             faults |= dropouts(quiet, powers == 0)
         return sounding_runs(quiet, faults, frame_seconds * self.slowdown, self.kept_pause)
+
+    def __call__(self, samples: Tensor, rate: float, new_rate: float, normalise: bool) -> Tensor:
+        """(windows, channels, samples), once their silence is cut -> the same at the new rate."""
+        samples = samples - samples.mean(2, keepdim=True) if self.keeps_time else self.without_clicks(samples, rate)
+        return self.levelled(self.band_limited(samples, rate, new_rate), normalise)
 
     def without_clicks(self, samples: Tensor, rate: float) -> Tensor:
         """Frames far above the level are turned down, and the mean is taken out."""
@@ -97,9 +106,9 @@ class Cleaning:
         between = min(rate, 2 * self.top) if self.top else new_rate
         samples = resampled(samples, rate, between)
         if self.bottom:
-            from scipy.signal import butter, sosfilt  # slow to import, and only training needs it
+            from scipy.signal import butter, sosfilt  # slow to import
 
-            sections = butter(3, self.bottom, "highpass", fs=between, output="sos")
+            sections = butter(8 if self.keeps_time else 3, self.bottom, "highpass", fs=between, output="sos")
             samples = torch.from_numpy(sosfilt(sections, samples.numpy(force=True))).float()
         return resampled(samples, between, new_rate)
 
@@ -107,6 +116,8 @@ class Cleaning:
         """A fixed faint noise is added. It hides what is fainter still: rounding, a codec's holes, an empty band."""
         count = samples.shape[2]
         rms = torch.linalg.vector_norm(samples, dim=(1, 2), keepdim=True) / (samples.shape[1] * count) ** 0.5
+        if self.keeps_time:  # the noise would hide a faint event near a loud one
+            return samples * (RMS / torch.where(rms > 0, rms, 1)) if normalise else samples
         noise = _noise().repeat(-(-count // NOISE_SAMPLES))[:count].to(samples.device) * FLOOR
         if normalise:
             return torch.addcmul(noise * RMS, samples, RMS / torch.where(rms > 0, rms, 1))

@@ -1,6 +1,6 @@
 """From a recording to windows of sound, and from those to slices. Training and prediction share it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -19,7 +19,7 @@ from asc.features.powers import frame_powers
 from asc.iterables import index_by
 from asc.settings import Settings, between, one_of, optional
 from asc.spectrograms import open_spectrogram
-from asc.windows import Audio, AudioBatch, Sound
+from asc.windows import Audio, AudioBatch, Overlap, Sound, Window
 
 WHOLE_UP_TO_SECONDS = 60
 WINDOW_SECONDS = 30
@@ -43,6 +43,7 @@ class Extractor(Settings):
     channels: Annotated[str, one_of("mono", "stereo")] = "mono"  # the mean of all, or the first two as two examples
     frame_seconds: Annotated[float | None, optional(between(0.0001, 60))] = None  # of .npy spectrograms
     cleaning: Cleaning | None = None  # None is the papers' handling: every sample counts, and the level is the peak
+    overlap: Overlap | None = None  # of a detector's windows
 
     @property
     def slowdown(self) -> int:
@@ -60,6 +61,10 @@ class Extractor(Settings):
     def top(self) -> float:
         """The highest frequency that it hears, in Hz."""
         return (self.cleaning and self.cleaning.top) or self.sample_rate / 2
+
+    @property
+    def band(self) -> tuple[float, float]:
+        return (self.cleaning and self.cleaning.bottom) or 0.0, self.top
 
     @property
     def follows_band(self) -> bool:
@@ -122,8 +127,7 @@ class Extractor(Settings):
                 return samples
             peak = samples.amax(2, keepdim=True).maximum(-samples.amin(2, keepdim=True))
             return samples / torch.where(peak > 0, peak, 1)
-        samples = cleaning.band_limited(cleaning.without_clicks(samples, rate), rate, self.sample_rate)
-        return cleaning.levelled(samples, self.front_end.normalise)
+        return cleaning(samples, rate, self.sample_rate, self.front_end.normalise)
 
     def open(self, path: Path, onset: float = 0.0, offset: float | None = None) -> Stream:
         """Stream a file's samples, or a spectrogram's frames with its bands in place of channels."""
@@ -138,8 +142,14 @@ class Extractor(Settings):
 
     def cut(self, stream: Stream) -> Iterator[Audio]:
         """A recording of up to a minute is one window. A longer one is cut, and each window stands alone."""
+        if self.overlap:
+            return (Audio(*each, stream.rate) for each in stream.overlapping(*self.overlap))
         seconds = max(1, round(WINDOW_SECONDS / self.slice_seconds)) * self.slice_seconds
         return (Audio(*each, stream.rate) for each in stream.windows(seconds, WHOLE_UP_TO_SECONDS))
+
+    def trimmed(self, windows: Iterable[Window], slice_seconds: float) -> Iterator[Window]:
+        """The results for the windows of `cut`, with no moment in two."""
+        return self.overlap.trimmed(windows, slice_seconds) if self.overlap else iter(windows)
 
     def mixed(self, stream: Stream) -> Stream:
         """Mixing block by block keeps a window small, however many channels the file has."""
@@ -149,10 +159,14 @@ class Extractor(Settings):
         return samples[..., :2, :] if self.channels == "stereo" else mix(samples, align=bool(self.cleaning))
 
     def describe(self) -> dict[str, Any]:
-        own = {"channels": self.channels, "frame_seconds": self.frame_seconds}
+        own: dict[str, Any] = {"channels": self.channels, "frame_seconds": self.frame_seconds}
+        own |= {"overlap": list(self.overlap)} if self.overlap else {}
         return {**self.front_end.describe(), **own, "cleaning": self.cleaning and asdict(self.cleaning)}
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Extractor":
         cleaning = description["cleaning"] and Cleaning(**description["cleaning"])
-        return cls(front_end_from(description), description["channels"], description["frame_seconds"], cleaning)
+        overlap = Overlap(*description["overlap"]) if "overlap" in description else None
+        return cls(
+            front_end_from(description), description["channels"], description["frame_seconds"], cleaning, overlap
+        )

@@ -17,6 +17,8 @@ BUILT_IN = {
     "slaney_mel": "asc.features.mel:SlaneyMel",
     "modulation": "asc.features.modulation:Modulation",
     "patches": "asc.features.patches:Patches",
+    "frames": "asc.features.frames:Frames",
+    "foreground": "asc.features.foreground:Foreground",
     "fbank": "asc.features.fbank:FBank",
     "conventional": "asc.features.conventional:Conventional",
     "fbank_conventional": "asc.features.conventional:FBankConventional",

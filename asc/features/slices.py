@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import torch
@@ -15,6 +16,7 @@ from asc.iterables import batched
 from asc.windows import Sound, Window, audible
 
 CHUNK_ROWS = 2048
+CHUNK_WHOLE_ROWS = 512
 CHUNK_VALUES = 1 << 21  # rows with a wide context come in smaller chunks
 
 
@@ -77,6 +79,17 @@ class Slices:
                 result = part.new_empty(len(self), *part.shape[1:])
             result[start : start + size] = part
         return result
+
+    def map_whole(self, function: Callable[[Tensor], Tensor]) -> Tensor:
+        """Like `map`, for a function of whole windows: (windows, slices, features) -> (windows, slices, size)."""
+        lengths = (window.slices for layout in self.layouts for window in layout for _ in range(window.channels))
+        results: list[Tensor] = []
+        stop = 0
+        for length, same in groupby(lengths):
+            start, stop = stop, stop + sum(same)
+            windows = self.values[start:stop].unflatten(0, (-1, length))
+            results += (function(chunk).flatten(0, 1) for chunk in windows.split(max(1, CHUNK_WHOLE_ROWS // length)))
+        return torch.cat(results)
 
     @property
     def audible(self) -> Tensor:

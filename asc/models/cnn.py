@@ -11,7 +11,9 @@ CHUNK_ROWS = 64  # keeps the feature maps in the processor's cache
 SHRINKAGE = 8  # of the frames and of the bands, by the convolutions
 
 
-def _block(n_inputs: int, n_outputs: int, kernel: int = 3, stride: int = 1, pool: bool = True) -> nn.Sequential:
+def convolution_block(
+    n_inputs: int, n_outputs: int, kernel: int = 3, stride: int = 1, pool: bool = True
+) -> nn.Sequential:
     # Pooling first leaves a quarter of the values to normalise and rectify.
     return nn.Sequential(
         nn.Conv2d(n_inputs, n_outputs, kernel, stride, kernel // 2, bias=False),
@@ -55,10 +57,10 @@ class CNN(Classifier):
         self.n_bands, self.context, self.contrasts = n_bands, context, contrasts
         self.scaler = nn.BatchNorm1d(n_bands, affine=False)
         self.convolutions = nn.Sequential(
-            _block(4 if contrasts else 1, width, kernel=5, stride=2),
-            _block(width, 2 * width),
-            _block(2 * width, 3 * width, pool=False),
-            *(Residual(_block(3 * width, 3 * width, pool=False)) for _ in range(blocks)),
+            convolution_block(4 if contrasts else 1, width, kernel=5, stride=2),
+            convolution_block(width, 2 * width),
+            convolution_block(2 * width, 3 * width, pool=False),
+            *(Residual(convolution_block(3 * width, 3 * width, pool=False)) for _ in range(blocks)),
         ).to(memory_format=torch.channels_last)
         self.across_bands = nn.Sequential(
             nn.Linear(3 * width * -(-n_bands // SHRINKAGE), 12 * width, bias=False),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import torch
@@ -15,6 +15,7 @@ from asc.features.slices import Extent, Slices
 from asc.features.spectral import count_slices
 from asc.models.classifier import Classifier
 from asc.nn.centroids import ClassDistances
+from asc.tasks.events import Rule
 from asc.windows import SILENCE_DB, AudioBatch, Sound
 
 
@@ -36,6 +37,8 @@ class Member:
     silence_db: float = SILENCE_DB  # a recording that stays below this level, relative to full scale, is silence
     distances: ClassDistances | None = None  # if it answers `unknown`
     farthest: float = 1.0  # the distance beyond which it does
+    shift: float = 0.0  # is added to a tagger's or a detector's log-odds, after the temperature
+    rules: Sequence[Rule] = ()  # by which those say that each class is present
 
     @property
     def slice_seconds(self) -> float:
@@ -71,7 +74,8 @@ def map_members(
 ) -> list[tuple[Outputs, ...]]:
     """For each batch, each member's `function(member, rows)`. Members share the work that they have in common."""
     outputs, prepared, extracted = [], {}, {}
-    device = torch.as_tensor(batches[0].samples).device
+    weights = chain(members[0].classifier.parameters(), members[0].classifier.buffers())
+    device = next(weights, torch.as_tensor(batches[0].samples)).device
     for member in members:
         if (extractor := member.extractor) not in extracted:
             if extractor.preparation not in prepared:
@@ -80,7 +84,7 @@ def map_members(
             layout = [Extent(0.0, 0.0, len(values), values.shape[1], sound) for values, sound in windows]
             extracted[extractor] = Slices(torch.cat([values.flatten(0, 1) for values, _ in windows]), [layout])
         (extents,) = (slices := extracted[extractor]).layouts
-        rows = slices.map(partial(function, member), member.classifier.context)
+        rows = member.classifier.over(slices, partial(function, member))
         parts = zip(rows.split([each.channels * each.slices for each in extents]), extents, strict=True)
         outputs.append([_outputs(list(islice(parts, len(batch.samples))), batch, member) for batch in batches])
     return list(zip(*outputs, strict=True))

@@ -1,9 +1,11 @@
 """The model: one torch module from waveforms to the scores of their slices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +14,7 @@ from asc.features.pauses import filled
 from asc.models.member import Member, lead_of, map_members
 from asc.scores import fuse_scores
 from asc.tasks import CLASSIFY, Task
+from asc.tasks.events import Rule
 from asc.windows import AudioBatch, Sound
 
 
@@ -49,6 +52,7 @@ class Model(nn.Module):
         self.silence_db = min(member.silence_db for member in members)
         self.answers_unknown = any(member.distances for member in members)
         self.lead = lead_of(members)
+        self.rules = self._mean_rules()
         self.eval()
 
     def forward(self, waveforms: Tensor, sample_rate: float | None = None) -> Tensor:
@@ -57,8 +61,9 @@ class Model(nn.Module):
         return self.score_batches([batch])[0].scores.mean(1)
 
     def probabilities(self, waveforms: Tensor, sample_rate: float | None = None) -> Tensor:
-        """(batch, classes)."""
-        return self.task.activation(self(waveforms, sample_rate).mean(1)).exp()
+        """(batch, classes), or from a detector (batch, slices, classes)."""
+        scores = self(waveforms, sample_rate)
+        return self.task.probabilities(scores if self.task.is_timed else scores.mean(1))
 
     def score_batches(self, batches: Sequence[AudioBatch], closed: bool = True) -> list[Scored]:
         """`forward` for batches of any lengths and rates, as the window loop gives them."""
@@ -72,6 +77,10 @@ class Model(nn.Module):
                 remoteness = self.remoteness([total / amount for total, amount in sums])
             results.append(Scored(scores, outputs[self.lead].sounds, remoteness))
         return results
+
+    def score_windows(self, batches: Sequence[AudioBatch]) -> Iterator[Iterator[tuple[np.ndarray, Sound]]]:
+        """A function for the window loop: each window's (channels, slices, classes) scores."""
+        return (zip(each.scores.numpy(force=True), each.sounds, strict=True) for each in self.score_batches(batches))
 
     def score_rows(self, member: Member, rows: Tensor) -> Tensor:
         """(rows, classes) of one member: its log-probabilities over its temperature."""
@@ -96,10 +105,15 @@ class Model(nn.Module):
         scores = self.task.activation(scores)
         if member.floor:
             scores = self.task.activation((scores.exp() + member.floor).log())
-        return self._in_order(member, scores / member.temperature)
+        return self._in_order(member, scores / member.temperature + member.shift)
 
     def _in_order(self, member: Member, values: Tensor) -> Tensor:
-        return values if member.classes == self.classes else values[:, list(map(member.classes.index, self.classes))]
+        return values if member.classes == self.classes else values[..., list(map(member.classes.index, self.classes))]
+
+    def _mean_rules(self) -> list[Rule]:
+        if not (own := [dict(zip(each.classes, each.rules, strict=True)) for each in self.members if each.rules]):
+            return [] if self.task.is_exclusive else [Rule()] * len(self.classes)
+        return [Rule(*map(fmean, zip(*(each[name] for each in own), strict=True))) for name in self.classes]
 
     def _fuse(self, scores: Sequence[Tensor]) -> Tensor:
         if len(scores) == 1:
@@ -122,6 +136,8 @@ def fuse_models(models: Sequence[Model]) -> Model:
     """Each weighs the same, as in a report's fusion, however many members it has."""
     if not models:
         raise UserError("No model was given. Name a run's folder or its model.pt.")
+    if len(tasks := sorted({model.task.name for model in models})) > 1:
+        raise UserError(f"Models for different tasks cannot be fused: {' and '.join(tasks)}. Name the runs of one.")
     mean_size = sum(len(model.members) for model in models) / len(models)
     members = [
         replace(member, weight=member.weight * mean_size / len(model.members))
@@ -137,3 +153,5 @@ def _check_alike(first: Member, other: Member) -> None:
         raise UserError(f"{pair}: only one of them knows {', '.join(odd)}. Name runs that have the same classes.")
     if first.extractor.frame_seconds != other.extractor.frame_seconds:
         raise UserError(f"{pair}: they differ in data.frame_seconds. Name runs that take the same input.")
+    if first.extractor.overlap != other.extractor.overlap:
+        raise UserError(f"{pair}: they differ in their resolution in time. Train them with the same resolution=.")

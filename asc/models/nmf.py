@@ -34,12 +34,12 @@ class NMFEncoder(Classifier):
     def dictionary_atoms(self) -> Tensor:
         return self.nmf.dictionary.detach()
 
-    def explain(self, rows: Tensor, label: int) -> Tensor:
+    def explain(self, rows: Tensor, label: int, centred: bool = True) -> Tensor:
         """Integrated gradients, along the line from no activation to each row's. A linear score needs one step."""
 
         def score(activations: Tensor) -> Tensor:
             scores = self.classify(rows, activations)
-            return scores[:, label] - scores.mean(1)
+            return scores[:, label] - scores.mean(1) * centred
 
         activations, steps = self.embed(rows), 1 if self.explains_exactly else GRADIENT_STEPS
         slopes = torch.zeros_like(activations)

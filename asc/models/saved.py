@@ -16,9 +16,10 @@ from asc.models.model import Model
 from asc.nn.centroids import ClassDistances
 from asc.plugins import find_kind
 from asc.tasks import CLASSIFY, TASKS
+from asc.tasks.events import Rule
 
-FORMAT = 3
-PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature", "weight")
+FORMAT = 4
+PRIMITIVES = ("name", "classes", "n_features", "clip_seconds", "decision_seconds", "temperature", "weight", "shift")
 SINCE_FORMAT_3 = ("floor", "silence_db", "farthest")
 BUILT_IN = {
     "nmf": "asc.models.nmf:NMFClassifier",
@@ -27,6 +28,7 @@ BUILT_IN = {
     "merged": "asc.models.networks:MergedNetwork",
     "cnn": "asc.models.cnn:CNN",
     "cnn_ensemble": "asc.models.cnn:CNNEnsemble",
+    "crnn": "asc.models.crnn:CRNN",
     "ridge": "asc.models.ridge:RidgeClassifier",
     "svm": "asc.models.bottleneck:SVMClassifier",
     "frame_mlp": "asc.models.bottleneck:FrameMLP",
@@ -54,6 +56,8 @@ def load_model(path: Path) -> Model:
             for member in stored["members"]:
                 member["front_end"]["cleaning"] = member["distances"] = None
                 member |= {key: getattr(Member, key) for key in SINCE_FORMAT_3}
+        if stored["format"] < 4:  # it classifies
+            stored["members"] = [member | {"shift": 0.0, "rules": []} for member in stored["members"]]
         return Model(list(map(_restored, stored["members"])), TASKS[stored["task"]])
     except (KeyError, TypeError, RuntimeError) as error:
         raise UserError(f"{path} does not hold a whole model ({error}). Copy or train it again.") from error
@@ -69,6 +73,7 @@ def _stored(member: Member) -> dict[str, Any]:
         "constants": {} if member.extractor.frame_seconds else member.extractor.front_end.constants,
         "distances": member.distances and dict(member.distances.state_dict()),
         "trained_on": torch.tensor(digests, dtype=torch.uint8).view(-1, 16),
+        "rules": list(map(list, member.rules)),
         **{key: getattr(member, key) for key in PRIMITIVES + SINCE_FORMAT_3},
     }
 
@@ -83,6 +88,7 @@ def _restored(stored: dict[str, Any]) -> Member:
         extractor=extractor,
         distances=stored["distances"] and ClassDistances(stored["distances"]),
         trained_on=frozenset(row.tobytes().hex() for row in stored["trained_on"].numpy()),
+        rules=[Rule(*each) for each in stored["rules"]],
         **{key: stored[key] for key in PRIMITIVES + SINCE_FORMAT_3},
     )
 

@@ -1,4 +1,4 @@
-"""Multinomial logistic regression by L-BFGS, with scikit-learn's objective and torch's matrix products."""
+"""Logistic regression by L-BFGS, with scikit-learn's objective and torch's matrix products."""
 
 import numpy as np
 import torch
@@ -25,12 +25,18 @@ def fit_logistic(
 ) -> None:
     """Move `layer` toward the minimum of sum(weights * cross-entropy) + |A|^2 / (2 nu), on normalised rows.
 
+    `labels` are class numbers, or (rows, classes) shares from 0 to 1: each class then has its own binary loss.
     The bias is free. The normaliser is folded into A, so `rows` is never copied.
     """
     mean, scale, total = normaliser.mean, normaliser.scale, weights.sum().item()
     chunks = list(
-        zip(*(each.split(CHUNK_ROWS) for each in (rows, labels[:, None], weights[:, None].to(rows))), strict=True)
+        zip(
+            *(each.split(CHUNK_ROWS) for each in (rows, labels.reshape(len(labels), -1), weights[:, None].to(rows))),
+            strict=True,
+        )
     )
+
+    loss_and_slopes = _softmax_loss if labels.ndim == 1 else _sigmoid_loss
 
     def unpack(flat: np.ndarray) -> tuple[Tensor, Tensor]:
         values = torch.from_numpy(flat).to(rows).view(layer.out_features, -1)
@@ -43,9 +49,8 @@ def fit_logistic(
         loss = matrix.double().square().sum() / (2 * nu)
         slope, bias_slope = torch.zeros_like(folded), torch.zeros_like(bias)
         for chunk, label, weight in chunks:
-            scores = linear(chunk, folded, folded_bias).log_softmax(1)
-            loss -= (scores.gather(1, label) * weight).sum()
-            errors = scores.exp_().mul_(weight).scatter_add_(1, label, -weight)
+            own, errors = loss_and_slopes(linear(chunk, folded, folded_bias), label, weight)
+            loss += own
             slope += errors.T @ chunk
             bias_slope += errors.sum(0)
         slope = (slope - bias_slope.outer(mean)) * scale + matrix / nu
@@ -57,3 +62,13 @@ def fit_logistic(
         matrix, bias = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
     layer.weight.copy_(matrix)
     layer.bias.copy_(bias)
+
+
+def _softmax_loss(scores: Tensor, labels: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    scores = scores.log_softmax(1)
+    return -(scores.gather(1, labels) * weights).sum(), scores.exp().mul_(weights).scatter_add_(1, labels, -weights)
+
+
+def _sigmoid_loss(scores: Tensor, shares: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    loss = nn.functional.binary_cross_entropy_with_logits(scores, shares, weights, reduction="sum")
+    return loss, scores.sigmoid().sub_(shares).mul_(weights)

@@ -19,13 +19,15 @@ def fit_nystroem(
 ) -> KernelSVM:
     """For each class minimise a' L a / 2 + cost * sum(max(0, 1 - y (K a + b))^2), with y = +1 for it, -1 for the rest.
 
+    `labels` may also be (rows, classes) shares, where a row has several classes or none.
     K is the kernel between rows and landmarks, and L among the landmarks. This is a linear SVM on the Nystroem
     features K L^(-1/2), which are never formed. The rows must be in random order: the first are the landmarks.
     Conjugate gradients run until a step lowers the objective by less than `tolerance` of it.
     """
     landmarks = rows[:n_landmarks]
     size = len(landmarks)
-    signs = nn.functional.one_hot(labels).T.contiguous().to(rows) * 2 - 1
+    members = nn.functional.one_hot(labels) if labels.ndim == 1 else labels >= 0.5
+    signs = members.T.contiguous().to(rows) * 2 - 1
     # One more column, of ones, carries the bias, which is not penalised.
     kernel = rows.new_ones(len(rows), size + 1)
     for block, values in zip(rows.split(1024), kernel.split(1024), strict=True):

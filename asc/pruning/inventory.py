@@ -14,7 +14,7 @@ from asc import contents
 from asc.code_version import PACKAGE
 from asc.data.generated import CONTENTS, draft_of, lock_of
 from asc.data.mixtures import corpus, sources
-from asc.data.synthetic import demo
+from asc.data.synthetic import demo, field
 from asc.files import PARTIAL, identity
 from asc.leases import unlocked, vacant
 from asc.pruning.items import Item
@@ -106,8 +106,9 @@ def _abandoned(kind: str, folder: Path) -> Iterator[Item]:
 
 
 def _generated(cache_dir: Path, known: contents.Contents) -> Iterator[Item]:
-    for folder in _generated_in(cache_dir, r"synthetic-demo-\d+"):
-        yield from _generated_items(DEMO, folder, folder.name.endswith(f"-{demo.VERSION}"))
+    for name, version in (("demo", demo.VERSION), ("field", field.VERSION)):
+        for folder in _generated_in(cache_dir, rf"synthetic-{name}-\d+"):
+            yield from _generated_items(DEMO, folder, folder.name.endswith(f"-{version}"))
     for folder in _generated_in(cache_dir / "mixtures", r"synthetic-sources-\d+"):
         yield from _generated_items(MIXTURES, folder, folder.name.endswith(f"-{sources.SYNTHETIC_VERSION}"))
     for folder in _generated_in(cache_dir / "mixtures", r"[\w-]+-[0-9a-f]{16}"):

@@ -8,6 +8,7 @@ import wandb_workspaces.workspaces as workspaces
 from wandb.sdk.lib.service.service_connection import WandbApiFailedError
 
 from asc.errors import UserError
+from asc.evaluation.events.lines import NAMES
 from asc.tracking.connection import obstacle
 
 
@@ -26,6 +27,10 @@ def build_workspace(entity: str, project: str) -> workspaces.Workspace:
             ),
         ],
         "Final table": [panels.WeavePanelSummaryTable(table_name=name) for name in ("results", "results_per_class")],
+        "Tagging and detection": [
+            *(panels.BarPlot(title=title, metrics=[key], **by_system) for key, title in NAMES.items()),
+            panels.WeavePanelSummaryTable(table_name="event_results"),
+        ],
         "Training": [
             panels.LinePlot(title="Loss of each stage", x="epoch", metric_regex=".*/(val_)?loss", **by_system),
             panels.LinePlot(title="Validation accuracy", x="epoch", metric_regex=".*/val_accuracy", **by_system),

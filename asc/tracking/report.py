@@ -6,6 +6,7 @@ from typing import Any
 import wandb
 
 from asc.tracking.connection import deliver, tracked
+from asc.tracking.events import event_table
 from asc.tracking.settings import Tracking
 
 COLUMNS: list[Any] = [
@@ -31,6 +32,7 @@ def log_report(tracking: Tracking, folder: Path, report: dict[str, Any]) -> None
                 "results": wandb.Table([*COLUMNS, "interval_low", "interval_high", "flags"], results),
                 "results_per_class": wandb.Table(["name", "class", "accuracy"], per_class),
             }
+            | ({"event_results": event_table(report["events"])} if report["events"] else {})
         )
 
     with tracked(tracking, folder, "fusion", "fusion", config) as run:

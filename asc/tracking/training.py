@@ -15,6 +15,7 @@ from asc.evaluation.runs.naming import flatten, front_end_name, root_name, syste
 from asc.files import digest
 from asc.models.member import Member
 from asc.tracking.connection import deliver, tracked
+from asc.tracking.events import event_results
 from asc.tracking.settings import Tracking
 
 MOST_MISTAKES = 1000
@@ -64,8 +65,11 @@ def _log(
 ) -> None:
     shown: dict[str, Any] = {}
     if metrics:
-        shown |= {key: metrics[key] for key in ("accuracy", "macro_accuracy", "log_loss", "n_test")}
         shown |= {f"seconds/{stage}": spent for stage, spent in metrics["seconds"].items()}
+    if metrics and "accuracy" not in metrics:
+        shown |= event_results(metrics)
+    elif metrics:
+        shown |= {key: metrics[key] for key in ("accuracy", "macro_accuracy", "log_loss", "n_test")}
         shown["per_class"] = wandb.Table(["class", "accuracy"], [list(row) for row in metrics["per_class"].items()])
         shown["confusion"] = wandb.Image(str(folder / "confusion.png"))
         shown["misclassified"] = _mistakes(Predictions.load(folder / "predictions.csv"), audible, model)

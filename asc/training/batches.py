@@ -1,13 +1,15 @@
 """The batches that a data module serves, for training and for validation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from asc.errors import UserError
+from asc.evaluation.scoring import score_slices
 from asc.features.slices import CHUNK_ROWS
 
 if TYPE_CHECKING:
@@ -64,6 +66,18 @@ class ValidationBatch:
     @property
     def positions(self) -> Tensor:
         return torch.arange(len(self.slices), device=self.slices.values.device)
+
+    def judged(self, network: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """For each clip or block, decided as in the test: its scores, its predicted class and its target."""
+        data, seconds = self.data, self.data.extractor.slice_seconds
+        recordings = score_slices(lambda rows: data.task.activation(network(rows)), self.slices, data.context, seconds)
+        decided = (
+            (decision.scores, decision.predicted, number)
+            for number, windows in enumerate(recordings)
+            for decision in data.task.decide(windows, seconds, data.decision_seconds)
+        )
+        scores, predicted, owners = zip(*decided, strict=True)
+        return torch.from_numpy(np.array(scores)), torch.tensor(predicted), self.targets[list(owners)]
 
     def chunks(self) -> Iterator[Batch]:
         """Of a bounded size, however long the recordings are."""

@@ -3,13 +3,13 @@
 from copy import copy
 from functools import cached_property
 from pathlib import Path
+from statistics import median_low
 
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
 from asc.data.recording import Recording, Split
-from asc.errors import UserError
 from asc.features.extractor import CPU, Extractor
 from asc.features.mapped import mapped_zeros
 from asc.features.slices import Slices
@@ -64,11 +64,7 @@ class SliceDataModule(LightningDataModule):
         narrowband: bool = False,
     ) -> None:
         super().__init__()
-        if len(trained := {recording.label for recording in split.train}) < 2:
-            raise UserError(
-                f"Training needs recordings of at least two classes, and this split has {len(trained)}"
-                f"{''.join(f' ({label})' for label in trained)}. Add recordings, or try data.fold=all."
-            )
+        task.check_learnable(split.train)
         self.split, self.classes, self.extractor, self.cache_dir = split, classes, extractor, cache_dir
         self.device, self.task, self.batch_size, self.context = device, task, 256, 0
         self.decision_seconds, self.narrowband = decision_seconds, narrowband
@@ -85,7 +81,7 @@ class SliceDataModule(LightningDataModule):
         validated = origins[len(recordings) :] if held_out else origins[n_train:]
         self.validation_digest = digest(
             [
-                (each.id, each.label, origin.content)
+                (each.id, each.truth, origin.content)
                 for each, origin in zip(self.split.validation, validated, strict=False)
             ]
         )
@@ -117,6 +113,16 @@ class SliceDataModule(LightningDataModule):
         return any(layout[0].channels > 1 for side in (self.train, self.test) for layout in side.layouts)
 
     @property
+    def clip_seconds(self) -> float:
+        """The median length of the training recordings."""
+        return median_low(sum(each.seconds for each in own) for own in self.train.layouts[-len(self.split.train) :])
+
+    @property
+    def usual_peak(self) -> float:
+        """The median power of their loudest moments."""
+        return median_low(max(each.sound.peak for each in own) for own in self.train.layouts[-len(self.split.train) :])
+
+    @property
     def n_features(self) -> int:
         return self.train.values.shape[1]
 
@@ -124,7 +130,7 @@ class SliceDataModule(LightningDataModule):
     def fingerprints(self) -> tuple[str, str]:
         """Digests of the training and of the test recordings: names, labels and bytes."""
         facts = [
-            (recording.id, recording.label, recording.group, content)
+            (recording.id, recording.truth, recording.group, content)
             for recording, content in zip([*self.split.train, *self.split.test], self.contents, strict=True)
         ]
         return digest(facts[: len(self.split.train)]), digest(facts[len(self.split.train) :])

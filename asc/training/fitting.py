@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from statistics import median_low
 from typing import Annotated, Any
 
 import torch
@@ -127,7 +126,11 @@ class ModelSettings:
     def fit(self, data: Sequence[SliceDataModule], job: Job) -> Model:
         members = [self._fit(*pair, job) for pair in zip(self._in_proportion(data[0]), data, strict=True)]
         # The papers' fusion has no floor, and a sum of linear models keeps its exact explanation.
-        if len(members) > 1 and not all(member.classifier.explains_exactly for member in members):
+        if (
+            self.task.is_exclusive
+            and len(members) > 1
+            and not all(member.classifier.explains_exactly for member in members)
+        ):
             floor = FLOOR / len(data[0].classes)
             members = [replace(member, floor=floor if member.extractor.cleaning else 0.0) for member in members]
         return Model(members, self.task)
@@ -173,23 +176,21 @@ class ModelSettings:
             data, replace(job, fingerprint=fingerprint, prefix=prefix, given=settings.given)
         )
         classifier_of_kind(classifier.kind)  # a model that could not be loaded again is never saved
-        layouts = data.train.layouts[-len(data.split.train) :]
-        peak = median_low(max(window.sound.peak for window in own) for own in layouts)
         member = Member(
             name=settings.name,
             classifier=classifier.to(job.device).eval(),
             extractor=settings.extractor,
             classes=data.classes,
             n_features=data.n_features,
-            clip_seconds=median_low(sum(window.seconds for window in own) for own in layouts),
+            clip_seconds=data.clip_seconds,
             decision_seconds=self.decision_seconds,
             trained_on=data.trained_on,
             weight=settings.weight,
-            silence_db=min(SILENCE_DB, 10 * math.log10(peak or 1) - BELOW_USUAL_DB),
+            silence_db=min(SILENCE_DB, 10 * math.log10(data.usual_peak or 1) - BELOW_USUAL_DB),
         )
-        spread = torch.arange(CHECKED_ROWS) * len(data.train) // CHECKED_ROWS
+        rows = data.train.rows(torch.arange(CHECKED_ROWS) * len(data.train) // CHECKED_ROWS, classifier.context)
         with torch.no_grad():
-            check_scores(member, self.task.activation(classifier(data.train.rows(spread, classifier.context))))
+            check_scores(member, self.task.activation(classifier(rows[None] if classifier.reads_windows else rows)))
         return member
 
 

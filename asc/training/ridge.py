@@ -47,7 +47,10 @@ class RidgeRecipe(Recipe):
             examples, n_means = self._examples(model, data)
             ridge = self.ridge * data.n_features
             weight, bias = fit_ridge(*examples[:3], ridge)
-            sharpness = _sharpness(examples, n_means, ridge)
+            if data.task.is_exclusive:
+                sharpness = _sharpness(examples, n_means, ridge)
+            else:  # the outputs estimate probabilities, and the log-odds of a half are 0
+                sharpness, bias = USUAL_SHARPNESS, bias - 0.5
             model.output.load_state_dict({"weight": weight * sharpness, "bias": bias * sharpness})
         return model
 
@@ -72,7 +75,8 @@ class RidgeRecipe(Recipe):
         rows[n_means:] = slices[drawn] - rows[owners[drawn]] + model.scaler.mean
         rows.sub_(model.scaler.mean).mul_(model.scaler.scale)
 
-        targets = one_hot(data.labels[firsts], len(data.classes)).to(rows)
+        labels = data.labels[firsts]
+        targets = (one_hot(labels, len(data.classes)) if data.task.is_exclusive else labels).to(rows)
         prior = (weights[None] @ targets / weights.sum()).expand(len(drawn), -1)
         share = self.steadiness * weights.sum() * varying.float().mean() / max(1, len(drawn))
         groups = _groups(data).to(owners)
@@ -82,7 +86,7 @@ class RidgeRecipe(Recipe):
 
 def _owners(data: SliceDataModule) -> Tensor:
     """(slices,) the number of each one's example. A long window is cut into several of about equal length."""
-    most = max(1, round(EXAMPLE_SECONDS / data.extractor.front_end.slice_seconds))
+    most = 1 if data.task.is_timed else max(1, round(EXAMPLE_SECONDS / data.extractor.front_end.slice_seconds))
     lengths = []
     for window in (window for layout in data.train.layouts for window in layout):
         count = max(1, round(window.slices / most))

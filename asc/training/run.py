@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import yaml
@@ -80,6 +80,9 @@ class Run:
     logger: Callable[[Path], Logger] | None = None  # the user's own, given the folder of the curves
     finished_folds: Sequence[StoredRun] = ()  # `train` finds them
 
+    validation_key: ClassVar[str] = "validation_accuracy"  # in run.json: what a search goes by
+    reuses_folds: ClassVar[bool] = True  # to calibrate a model that trains on everything
+
     @_flushing_denormals()
     @_naming_a_full_gpu()
     def train(self) -> tuple[Path, bool]:
@@ -91,8 +94,8 @@ class Run:
         with self.job.stage("features"):
             data = settings.load_data(self.split, self.dataset.classes, self.job)
         facts = self._facts(data[0]) | settings.facts
-        is_final = self.calibrate and not self.split.test
-        if folds := finished_folds(self.output_dir, self.config, facts) if is_final else []:
+        wants_folds = self.reuses_folds and self.calibrate and not self.split.test
+        if folds := finished_folds(self.output_dir, self.config, facts) if wants_folds else []:
             facts["calibrated_on_folds"] = [each.fold for each in folds]
         folder = self.output_dir / self._name(facts)
         with FileLock(locks / folder.name), draft_folder(folder / ".draft") as draft:
@@ -118,7 +121,7 @@ class Run:
             "n_train": len(self.split.train),
             "n_held_out": len(self.split.held_out),
             "stereo_files": data.has_stereo,
-            "dataset": digest([(recording.id, recording.label) for recording in self.dataset.recordings]),
+            "dataset": digest([(recording.id, recording.truth) for recording in self.dataset.recordings]),
             "data_version": data_version(self.dataset, self.split, dict(zip(paths, data.contents, strict=True))),
             "challenge_year": challenge_year(flatten(self.config), self.dataset.recordings),
             "train": data.fingerprints[0],
@@ -150,16 +153,14 @@ class Run:
 
                 tracked = stack.enter_context(open_run(self.tracking, folder, self.config))
                 job.loggers.append(WandbLogger(experiment=tracked))
-            model = self.settings.fit(data, job)
-            if self.calibrate:
-                model = self._calibrated(model, data)
+            model = self._fit(data)
             save_model(model, draft / DRAFT_MODEL)
             with job.stage("scoring"):
                 metrics = self._score(draft, model, data, facts["challenge_year"]) if self.split.test else None
                 if self.split.held_out:
-                    facts["validation_accuracy"] = self.settings.validation_accuracy(model, data)
+                    facts[self.validation_key] = self._validation_score(model, data, None)
                 elif self.split.validation and metrics:
-                    facts["validation_accuracy"] = metrics["accuracy"]
+                    facts[self.validation_key] = self._validation_score(model, data, metrics)
             seconds = {stage: round(spent, 3) for stage, spent in job.seconds.items()}
             metrics = metrics and {**metrics, "seconds": seconds}
             run_folder.finish(draft, {**facts, "seconds": seconds, "finished": time.time()}, metrics)
@@ -167,6 +168,14 @@ class Run:
             shutil.rmtree(job.checkpoints, ignore_errors=True)
             if self.tracking:
                 log_results(tracked, self.tracking, folder, model.members[0], self.split.test, metrics)
+
+    def _fit(self, data: list[SliceDataModule]) -> Model:
+        model = self.settings.fit(data, self.job)
+        return self._calibrated(model, data) if self.calibrate else model
+
+    def _validation_score(self, model: Model, data: list[SliceDataModule], metrics: dict[str, Any] | None) -> float:
+        """`metrics` are the test side's, where that is the validation side."""
+        return metrics["accuracy"] if metrics else self.settings.validation_accuracy(model, data)
 
     def _calibrated(self, model: Model, data: list[SliceDataModule]) -> Model:
         """A scored run keeps its weights, so that its folds compare, and so does one whose user gave any."""

@@ -118,7 +118,7 @@ class Survey:
 
 
 def survey(recordings: Sequence[Recording], job: Job) -> Survey:
-    by_class = index_by(sorted(recordings, key=lambda each: digest(each.id)), lambda each: each.label)
+    by_class = index_by(sorted(recordings, key=lambda each: digest(each.id)), lambda each: min(each.labels, default=""))
     sample = [own[: min(24, max(12, SAMPLED // len(by_class)))] for own in by_class.values()]
     flat, contents = [each for own in sample for each in own], Contents(job.cache_dir)
     key = [(_content(each.path, contents), each.onset, each.offset) for each in flat]

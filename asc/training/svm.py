@@ -23,6 +23,7 @@ MOST_KERNEL_VALUES = 1 << 30  # 4 GB
 MOST_EXACT_FRAMES = 400_000
 LEAST_ROWS_A_CLASS = 50  # tiny datasets are drawn several times over, so that no class is missed
 CALIBRATION_ROWS = 8192
+USUAL_SHARPNESS = 4.0  # the log-odds at the margin, where each class is judged alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +62,12 @@ class SVMRecipe(Recipe):
         network: dict[str, Any] | None = None,
     ) -> SVMClassifier:
         """Fit on `inputs_at(positions)` of a weighted sample. The caller loads the weights of the `network`."""
-        trained_classes = data.labels.unique()
+        is_exclusive = data.task.is_exclusive
+        if self.svm == "exact" and not is_exclusive:
+            raise UserError(
+                "model.svm=exact sets classes against each other, so it is for task=classify. Leave it out."
+            )
+        trained_classes = data.labels.unique() if is_exclusive else torch.arange(len(data.classes), device=job.device)
         least = LEAST_ROWS_A_CLASS * len(trained_classes)
         held = min(CALIBRATION_ROWS, len(data.train) // 10)
         count = max(least, min(self.frames, len(data.train) - held))
@@ -73,7 +79,7 @@ class SVMRecipe(Recipe):
         # One draw for both, so that calibration sees frames that the SVM has not fitted.
         positions = data.draw(count + max(least, held))
         rows = torch.cat([inputs_at(chunk) for chunk in positions.split(CHUNK_ROWS)])
-        labels = torch.searchsorted(trained_classes, data.labels[positions])
+        labels = torch.searchsorted(trained_classes, data.labels[positions]) if is_exclusive else data.labels[positions]
         normaliser = RunningNormaliser(rows.shape[1]).to(rows.device)
         normaliser.reset(rows)
         rows = normaliser(rows)
@@ -82,5 +88,5 @@ class SVMRecipe(Recipe):
         svm = fit_exact(*problem) if self.svm == "exact" else fit_nystroem(*problem, self.landmarks)
         model = SVMClassifier(len(data.classes), svm.arguments, self.svm == "exact", network).to(rows.device)
         model.normaliser, model.svm, model.trained_classes = normaliser, svm, trained_classes
-        model.sharpness.fill_(fit_sharpness(svm(rows[count:]), labels[count:]))
+        model.sharpness.fill_(fit_sharpness(svm(rows[count:]), labels[count:]) if is_exclusive else USUAL_SHARPNESS)
         return model

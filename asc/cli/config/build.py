@@ -11,7 +11,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from asc.data.choices import Choices
+from asc.data.choices import TASK_NAMES, Choices
 from asc.data.folds import validation_split
 from asc.data.recording import Dataset, Split
 from asc.errors import UserError, check_choice, check_range
@@ -79,19 +79,21 @@ def build_tracking(logger: dict[str, Any], group: str) -> Tracking | None:
     return build("logger", {**logger, "group": logger["group"] or group}, ["name"])
 
 
-def open_dataset(data: dict[str, Any], cache_dir: Path) -> Dataset:
+def open_dataset(data: dict[str, Any], cache_dir: Path, task: str = "classify") -> Dataset:
+    check_choice("task", task, TASK_NAMES)
     if "_target_" not in data:
         raise UserError("This data= option names no dataset: it only holds keys that others share. Choose another.")
     root, parameters = absolute_root(data["root"]), parameters_of(data)
     # A dataset of the user's own may have parameters of these names.
     typed = (None if key in parameters else data.get(key) for key in CHOICE_KEYS)
-    choices = Choices.typed(*typed, spectrograms=data.get("frame_seconds") is not None)
+    choices = Choices.typed(*typed, spectrograms=data.get("frame_seconds") is not None, task=task)
     if "choices" not in parameters:
         choices.check_unused(f"data={data['name']}")
         if isinstance(root, list):
             raise UserError(f"data={data['name']} takes one folder in data.root, not a list.")
     paths = list(map(Path, root)) if isinstance(root, list) else root and Path(root)
-    return build("data", data, (*SPLIT_KEYS, *CHOICE_KEYS), root=paths, cache_dir=cache_dir, choices=choices)
+    known = {"root": paths, "cache_dir": cache_dir, "choices": choices, "several_labels": choices.several_labels}
+    return build("data", data, (*SPLIT_KEYS, *CHOICE_KEYS), **known)
 
 
 def recorded(data: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ SWEPT = (
     "calibrate",
     "paper",
     "band",
+    "resolution",
     "data.fold",
     "data.channels",
     "hydra",
@@ -56,7 +57,9 @@ def run_experiment(arguments: list[str], launch: Callable[[list[str]], None]) ->
         return
     experiment = build("experiment", {**config["experiment"], "_target_": f"{__name__}.Experiment"})
     own = [argument for argument in arguments if not key_of(argument).startswith("experiment")]
-    dataset = open_dataset(config["data"], writable_folder(config, "cache_dir"))
+    dataset = open_dataset(
+        config["data"], writable_folder(config, "cache_dir"), experiment.common.get("task", config["task"])
+    )
     is_trial = bool({*map(str.lower, _values("trainer.fast_dev_run", own))} - {"false", "0"})  # no report counts those
     steps: list[Callable[[], None]] = []
     if dataset.folds or "data.fold=all" in own:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from asc.features.cleaning import Cleaning
 from asc.features.extractor import Extractor
 from asc.tasks import CLASSIFY, TASKS
 from asc.training.callbacks import watches_validation
+from asc.training.detection.settings import DetectorSettings
 from asc.training.fitting import MemberSettings, ModelSettings
 from asc.training.trainer.schedules import Scheduler
 from asc.training.trainer.settings import TrainerSettings
@@ -39,7 +41,6 @@ class BuiltModel(NamedTuple):
 
 def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
     """A `typed` key without effect gets its default back, so that a sweep over it is one run, not several alike."""
-    check_choice("task", config["task"], list(TASKS))
     config["paper"] = _follows_paper(config)
     given = {*typed, *keys_in_own_files()}
     members, record, absent = _build(config, given)
@@ -59,22 +60,44 @@ def build_model(config: dict[str, Any], typed: Collection[str]) -> BuiltModel:
     trainer = _trainer(config, given - idle.keys() - absent.keys())
     record["trainer"] = config["trainer"] | ({"max_epochs": -1} if trainer.ends_by_steps else {})
     record["paper"] = config["paper"]
-    if (band := None if config["band"] == "auto" else config["band"]) is not None:
-        check_range("band", band, 500, 384_000)
-        if config["paper"] or config["data"]["frame_seconds"] is not None:
-            raise UserError(
-                "band= applies to audio, and not with paper=true. Leave it out, or set features.sample_rate."
-            )
     # Stored runs lack these keys, and are the same system as a run with their defaults.
     record |= {
         key: config[key]
-        for key, default in [("callbacks", {}), ("task", CLASSIFY.name), ("band", "auto")]
+        for key, default in [("callbacks", {}), ("task", CLASSIFY.name), ("band", "auto"), ("resolution", "auto")]
         if config[key] != default
     }
     task, block_seconds = TASKS[config["task"]], config["data"]["decision_seconds"]
     own_parts = [*map(type, callbacks), *(each.func for each in algorithms), *(each.make.func for each in schedulers)]
-    settings = ModelSettings(record["model"]["name"], members, task, block_seconds, own_parts, band)
+    common = record["model"]["name"], members, task, block_seconds, own_parts
+    settings = _detector(common, config, typed) if task.is_timed else ModelSettings(*common, _top_of_band(config))
     return BuiltModel(settings, trainer, record, idle | absent, watched)
+
+
+def _top_of_band(config: dict[str, Any]) -> float | None:
+    if config["resolution"] != "auto" or isinstance(config["band"], list):
+        raise UserError("resolution= and band=[LOW,HIGH] are for task=detect. Other tasks take band=HIGH.")
+    if config["band"] == "auto":
+        return None
+    check_range("band", config["band"], 500, 384_000)
+    if config["paper"] or config["data"]["frame_seconds"] is not None:
+        raise UserError("band= applies to audio, and not with paper=true. Leave it out, or set features.sample_rate.")
+    return config["band"]
+
+
+def _detector(common: tuple[Any, ...], config: dict[str, Any], typed: Collection[str]) -> DetectorSettings:
+    if config["data"]["frame_seconds"] is not None or config["data"]["channels"] != "mono":
+        raise UserError("A detector mixes scenes from mono audio. Leave out data.frame_seconds and data.channels.")
+    for key in typed:
+        if re.search(r"features\.(slice_seconds|sample_rate)$|^data\.decision_seconds$", key):
+            raise UserError(f"With task=detect, resolution=SECONDS and band=[LOW,HIGH] take the place of {key}.")
+    bottom, top, band = 0, None, config["band"]
+    if band != "auto":
+        bottom, top = band if isinstance(band, list) and len(band) == 2 else (0, band)
+        check_range("band", top, 20, 384_000)
+        check_range("The start of the band", bottom, 0, 0.9 * top)
+    if (step := None if config["resolution"] == "auto" else config["resolution"]) is not None:
+        check_range("resolution", step, 0.0003, 2)
+    return replace(DetectorSettings(*common), decision_seconds=None, band=top, bottom=bottom, step=step)
 
 
 def _follows_paper(config: dict[str, Any]) -> bool:
@@ -221,5 +244,5 @@ def _foreign_keys(model: dict[str, Any]) -> set[str]:
 
 @cache
 def _keys_of_all_models() -> set[str]:
-    in_files = {key for path in (CONF / "model").glob("*.yaml") for key in yaml.safe_load(path.read_bytes())}
+    in_files = {key for path in (CONF / "model").rglob("*.yaml") for key in yaml.safe_load(path.read_bytes())}
     return in_files | {"algorithm", "scheduler", "scale_rate"}

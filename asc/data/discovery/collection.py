@@ -17,7 +17,7 @@ from asc.data.labels.annotation import LabelFile
 from asc.data.labels.reading import FORMATS
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
-from asc.data.words import side_named, split_among
+from asc.data.words import is_background, side_named, split_among
 from asc.errors import UserError, listing
 
 ACCEPTED_DATA = (
@@ -38,7 +38,7 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
             continue
         rest = [name for name, path in inventory.recordings.items() if path not in labelled.described]
         _check_all_is_read(inventory, labelled, choices.layout, bool(rest))
-        if not source.manifest(choices.layout) and _folders_are_classes(inventory, rest, labelled, choices.layout):
+        if not source.manifest(choices.layout) and _folders_are_classes(inventory, rest, labelled, choices):
             found = class_folders(inventory.root, rest, choices.layout)
             if any(each.label for each in found.values()):
                 understood.layout.append("class folders" + f" in {source.prefix}" * bool(source.prefix))
@@ -79,10 +79,10 @@ def _check_all_is_read(inventory: Inventory, labelled: LabelFiles, layout: str, 
         )
 
 
-def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: LabelFiles, layout: str) -> bool:
+def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: LabelFiles, choices: Choices) -> bool:
     """Whether the `rest`, which no label file describes, take their folders as classes or are left out."""
-    if layout != "auto":
-        return layout not in ("manifest", "annotations")
+    if choices.layout != "auto":
+        return choices.layout not in ("manifest", "annotations")
     if len(rest) == len(inventory.recordings):
         return True
     labels = {clip.annotation.label for clip in labelled.clips}
@@ -91,6 +91,8 @@ def _folders_are_classes(inventory: Inventory, rest: Sequence[str], labelled: La
     _check_no_detections(inventory, top, labelled.files)
     sizes, lacking = Counter(top.values()), Counter(top[name] for name in rest if top.get(name))
     doubtful = sorted(each for each, count in lacking.items() if 2 * count > sizes[each] and side_named(each) != "test")
+    if choices.several_labels:
+        labels |= set(filter(is_background, lacking))
     if not doubtful or labels.issuperset(lacking):
         return bool(doubtful)
     kind = "manifest" if all(file.is_manifest for file in labelled.files) else "annotations"
@@ -113,9 +115,9 @@ def _check_folders_agree(inventory: Inventory, top: Mapping[str, str], clips: Se
     named = {path: classes & {top.get(name), path.parent.name} for name, path in inventory.recordings.items()}
     differing = [
         f"{name} is {annotation.label!r} in {label_file.name}"
-        for name, path, annotation, label_file in clips
+        for name, path, annotation, label_file, _ in clips
         if annotation.offset == math.inf and label_file and label_file.stem not in _MAY_OVERRULE_FOLDERS
-        if named.get(path) and annotation.label not in named[path]
+        if named.get(path) and annotation.label and annotation.label not in named[path]
     ]
     if differing:
         raise UserError(

@@ -81,7 +81,7 @@ def search(inventory: Inventory, recordings: Recordings, choices: Choices, found
         if choices.layout not in ("auto", "mixed", "manifest" if is_manifest else "annotations"):
             continue
         try:
-            files = read_label_file(path, choices.label, choices.group_column, not named_after)
+            files = read_label_file(path, choices.label, choices.group_column, not named_after, choices.several_labels)
             if is_manifest and all(_lists_absent_pieces(each, recordings) for each in files):
                 found.suspects[path] = f"{path} lists pieces of the recordings, and those pieces are not there."
             elif named_after or not all(_is_legend(each, recordings) for each in files):

@@ -62,13 +62,17 @@ def read_labelled(sources: Sequence[Source], choices: Choices) -> LabelFiles:
     for source in sources:
         recordings = in_folders if source.inventory else _recordings_near(source.root, ids, choices.spectrograms)
         for file, own in _label_files(source, recordings, choices, found):
-            check_classes(each.label or None for each in file.annotations)  # before any file is looked for
+            if not choices.several_labels:  # lists of labels are not yet split
+                check_classes(each.label or None for each in file.annotations)  # before any file is looked for
             if not (resolved := _resolve_names(file, own, source, recordings, ids)):
                 why = f"{file.path} names no recording, and none is named like it. Name both alike."
                 found.suspects[file.path] = why
                 continue
             found.described.update(path for pairs in resolved.values() for _, path in pairs)
-            clips = [Clip(*pair, each, file.path) for each in file.annotations for pair in resolved[each.recording]]
+            rows = file.annotations
+            if choices.several_labels:  # recordings without events teach what is not a class
+                rows = [*rows, *file.empty_rows] or [Annotation("")]
+            clips = [Clip(*pair, each, file.path) for each in rows for pair in resolved[each.recording]]
             read.append(_Matched(file, bool(own), clips))
     _check_agreement(read)
     if choices.layout == "auto":
@@ -82,7 +86,7 @@ def _recordings_near(label_file: Path, ids: Mapping[Path, str], spectrograms: bo
 
 def _label_files(source: Source, recordings: Recordings, choices: Choices, found: LabelFiles) -> list[NamedAfter]:
     if path := source.manifest(choices.layout):
-        files = read_label_file(path, choices.label, choices.group_column)
+        files = read_label_file(path, choices.label, choices.group_column, may_overlap=choices.several_labels)
         if not any(file.annotations for file in files):
             raise UserError(f"{path} has no rows with labels. Add a row for each recording.")
         return [(file, [] if file.is_manifest else recordings.named_by(path)) for file in files]

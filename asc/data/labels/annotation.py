@@ -44,15 +44,19 @@ class LabelFile:
     label_name: str = ""  # the column or tier that gave the labels
     ignored: Sequence[str] = ()  # the other columns or tiers
     sheet: str = ""
-    eventless: Sequence[str] = ()  # recordings that it lists as holding no event
+    empty_rows: Sequence[Annotation] = ()  # each lists a recording as holding no event
     no_class: Sequence[Annotation] = ()  # where asc itself wrote silence or unknown
     points: int = 0  # labels without a length, which are not among the annotations
     other_sheets: Sequence[str] = ()  # those of its workbook that gave no labels
 
     @property
+    def eventless(self) -> list[str]:
+        return [each.recording for each in self.empty_rows]
+
+    @property
     def is_manifest(self) -> bool:
         """Whether it names its recordings."""
-        return bool(self.eventless) or any(each.recording for each in self.annotations)
+        return bool(self.empty_rows) or any(each.recording for each in self.annotations)
 
     @property
     def numbers_classes(self) -> bool:

@@ -29,6 +29,7 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
         "label",
         "probability",
         "nearest",
+        "clock",
     }
     rows = _raven_rows(table, columns) if is_raven else _rows(table, columns, _times(table, columns))
     annotations = [each for row in rows for each in _unpacked(table, row)]
@@ -36,6 +37,7 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
     if by_asc:
         columns.take("probability")
         columns.take("nearest")
+        columns.take("clock")
         no_class = [each for each in annotations if each.label in (SILENCE, UNKNOWN)]
         annotations = [
             each._replace(label=unguarded(each.label)) for each in annotations if each.label not in (SILENCE, UNKNOWN)
@@ -45,7 +47,7 @@ def annotations_in(table: Table, labels: Sequence[str], group: str, names_record
     labelled = [each for each in annotations if each.label]
     eventless = []
     if labelled and all(each.offset < math.inf for each in labelled):
-        eventless = [each.recording for each in annotations if each.stretch == (0, math.inf, "") and each.recording]
+        eventless = [each for each in annotations if each.stretch == (0, math.inf, "") and each.recording]
         annotations = [each for each in annotations if each.stretch != (0, math.inf, "")]
     if points := sum(each.onset == each.offset for each in annotations):
         if points == len(annotations):
@@ -139,6 +141,8 @@ def _raven_rows(table: Table, columns: Columns) -> list[Annotation]:
 
 def _unpacked(table: Table, row: Annotation) -> list[Annotation]:
     """A cell may hold a list of labels, as JSON or Python writes one, or Label Studio's regions."""
+    if row.label == "[]":
+        return [row._replace(label="")]
     if not _STRUCTURED.fullmatch(row.label):
         return [row]
     try:

@@ -19,7 +19,7 @@ FORMATS = (
 
 
 def read_label_file(
-    path: Path, labels: Sequence[str] = (), group: str = "", names_recordings: bool = True
+    path: Path, labels: Sequence[str] = (), group: str = "", names_recordings: bool = True, may_overlap: bool = False
 ) -> list[LabelFile]:
     """The file's annotations, or those of each sheet.
 
@@ -42,7 +42,7 @@ def read_label_file(
     if "\0" in opening:
         raise NoLabels(f"{path} is not text, or holds NUL characters. Save it as {FORMATS}.")
     if "ooTextFile" in opening[:100]:
-        return [read_textgrid(path, labels)]
+        return [read_textgrid(path, labels, may_overlap)]
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         records = tables.read_records(path)
         if records and all(isinstance(record, dict) for record in records):

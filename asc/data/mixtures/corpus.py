@@ -8,6 +8,7 @@ from pathlib import Path
 from asc.contents import Contents
 from asc.data.folds import LazyFolds
 from asc.data.generated import generated
+from asc.data.labels.annotation import Stretch
 from asc.data.mixtures.mixing import CLASSES, CLIP_SECONDS, KINDS, write_clips
 from asc.data.mixtures.sources import check_readable, read_sources, synthetic_sources
 from asc.data.recording import Dataset, Recording, Split
@@ -24,15 +25,24 @@ MOST_MINUTES = 20_000
 
 
 def mixtures(
-    root: Path | None, cache_dir: Path, train_minutes: float | None = None, test_minutes: float | None = None
+    root: Path | None,
+    cache_dir: Path,
+    train_minutes: float | None = None,
+    test_minutes: float | None = None,
+    several_labels: bool = False,
 ) -> Dataset:
-    """Mix the sources at `root`, or synthetic ones. Clips are written when their fold is first asked for."""
+    """Mix the sources at `root`, or synthetic ones. Clips are written when their fold is first asked for.
+
+    With `several_labels` the classes are speech, music and background, and a mixed clip has two of them.
+    """
     usual_train, usual_test = SYNTHETIC_MINUTES if root is None else PAPER_MINUTES
     train_clips = _clips_per_class("data.train_minutes", usual_train if train_minutes is None else train_minutes)
     test_clips = _clips_per_class("data.test_minutes", usual_test if test_minutes is None else test_minutes)
     folder = cache_dir / "mixtures"
     sources = synthetic_sources(folder) if root is None else read_sources(root)
-    corpus = Corpus(sorted(sources, key=lambda item: (item.group, item.id)), folder, train_clips, test_clips)
+    corpus = Corpus(
+        sorted(sources, key=lambda item: (item.group, item.id)), folder, train_clips, test_clips, several_labels
+    )
     return Mixtures(corpus.sources, LazyFolds(FOLDS, corpus.split), synthetic=root is None, corpus=corpus)
 
 
@@ -49,6 +59,7 @@ class Corpus:
     folder: Path
     train_clips: int  # of each class
     test_clips: int
+    several_labels: bool = False
 
     def split(self, fold: int) -> Split:
         train, test = hold_out(self.sources, FOLDS.index(fold))
@@ -77,7 +88,13 @@ class Corpus:
 
         folder = generated(self.folder / f"{part}-{digest(VERSION, described, digests, per_class)[:16]}", write)
         rows = json.loads((folder / "clips.json").read_bytes())
-        return [Recording(f"{part}/{name}", folder / name, label, group) for name, label, group in rows]
+        return [
+            Recording(f"{part}/{name}", folder / name, label, group, events=self._events(label))
+            for name, label, group in rows
+        ]
+
+    def _events(self, label: str) -> tuple[Stretch, ...] | None:
+        return tuple((0.0, CLIP_SECONDS, kind) for kind in label.split("+")) if self.several_labels else None
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ class Mixtures(Dataset):
 
     @property
     def classes(self) -> list[str]:
-        return sorted(CLASSES)
+        return sorted(KINDS if self.corpus.several_labels else CLASSES)
 
     def split(self, fold: int | str) -> Split:
         if fold == "all":

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asc.errors import UserError
+from asc.evaluation.events.report import Measured, event_sections, own_measures
 from asc.evaluation.report.averages import average_scores
 from asc.evaluation.report.bootstrap import Bootstrap
 from asc.evaluation.report.curves import mean_curves
@@ -22,6 +23,8 @@ from asc.files import digest, write_json, write_text
 FORMAT = 1
 NOT_TRAINING = ("features", "scoring")
 
+Results = list[tuple[StoredRun, Result | Measured]]
+
 
 class OtherData(NamedTuple):
     """What was scored in place of the runs' own test sides."""
@@ -31,9 +34,10 @@ class OtherData(NamedTuple):
     challenge_year: int | None
 
 
-def own_results(runs: Sequence[StoredRun], notes: Sequence[str]) -> tuple[list[tuple[StoredRun, Result]], list[str]]:
-    """Each run with its predictions on its own test side, and the notes with one on the runs that have none."""
-    results = [(run, result) for run in runs if (result := run.result())]
+def own_results(runs: Sequence[StoredRun], notes: Sequence[str]) -> tuple[Results, list[str]]:
+    """Each run with its results on its own test side, and the notes with one on the runs that have none."""
+    results: Results = [(run, result) for run in runs if run.task == "classify" and (result := run.result())]
+    results += own_measures([run for run in runs if run.task != "classify"])
     remedy = "Score them on other data with data.root=/your/dataset."
     if not results:
         problem = "These runs trained on everything (data.fold=all), so they have no predictions."
@@ -45,7 +49,7 @@ def own_results(runs: Sequence[StoredRun], notes: Sequence[str]) -> tuple[list[t
 
 def write_report(
     folder: Path,
-    results: Sequence[tuple[StoredRun, Result]],
+    results: Results,
     notes: Sequence[str] = (),
     fuse: Sequence[Sequence[str]] | None = None,
     skip_absent: bool = False,
@@ -53,7 +57,10 @@ def write_report(
     fuse_seeds: int | None = None,
 ) -> dict[str, Any]:
     """Write report.json, report.html and the predictions that no run's folder holds. Return report.json's content."""
-    cohorts, fusion_notes = with_fusions(group_into_cohorts(results), fuse, skip_absent, fuse_seeds)
+    classified = [(run, result) for run, result in results if isinstance(result, Result)]
+    if fuse and not classified:
+        raise UserError("A report fuses only classifiers. Give several detectors to asc detect, or taggers to predict.")
+    cohorts, fusion_notes = with_fusions(group_into_cohorts(classified), fuse, skip_absent, fuse_seeds)
     report: dict[str, Any] = {"format": FORMAT, "notes": [*notes, *fusion_notes]}
     report |= {"datasets": [], "systems": [], "comparisons": []}
     for cohort in cohorts:
@@ -62,6 +69,7 @@ def write_report(
             title, synthetic = f"{other_data.name} (trained on {title})", other_data.synthetic
         report["datasets"].append({"name": title, "synthetic": synthetic})
         _add_cohort(report, cohort, title, folder, other_data)
+    report["events"] = event_sections([(run, each) for run, each in results if isinstance(each, Measured)], other_data)
     write_json(folder / "report.json", report)
     write_text(folder / "report.html", render_page(report))
     _remove_stale(folder, report)

@@ -5,12 +5,15 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from asc.evaluation.events.lines import CLASS_SCORES, score_text
+from asc.evaluation.events.report import score_table
 from asc.evaluation.report.intervals import LEVEL
 from asc.evaluation.report.table import SystemEntry, footnotes, size_table, systems_of
 from asc.evaluation.runs.naming import as_typed, meaningful
 from asc.text import printable
 
 BREAKDOWNS = ("class", "device", "city", "fold")
+COLOURS = ("#17508f", "#c2571a", "#1b7f5c", "#9b3b8f", "#8a7400", "#526070", "#3ba3d0")  # of systems' curves
 
 
 def render_page(report: dict[str, Any]) -> str:
@@ -26,7 +29,9 @@ def render_page(report: dict[str, Any]) -> str:
     )
     sections = [_section(report, dataset) for dataset in report["datasets"]]
     template = environment.get_template("page.html.jinja")
-    return template.render(sections=sections, notes=report["notes"], level=round(100 * LEVEL))
+    events = [each | {"table": score_table(each), "footnotes": footnotes(each["systems"])} for each in report["events"]]
+    environment.globals.update(colours=COLOURS, class_scores=CLASS_SCORES, score_text=score_text)
+    return template.render(sections=sections, events=events, notes=report["notes"], level=round(100 * LEVEL))
 
 
 def _as_text(value: object) -> object:

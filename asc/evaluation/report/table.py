@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from asc.evaluation.events.report import score_table
 from asc.text import printable
 
 SystemEntry = dict[str, Any]  # one of report.json's systems
@@ -37,6 +38,9 @@ def render_text(report: dict[str, Any]) -> str:
         lines += [f"{title}: accuracy in %, the mean over folds{spread}", *_aligned(size_table(systems)), ""]
         if any(abs(each["accuracy"] - each["macro_accuracy"]) >= 0.005 for each in systems if "macro_accuracy" in each):
             lines += ["With classes weighing the same (macro):", *_aligned(size_table(systems, "macro_accuracy")), ""]
+    for section in report["events"]:
+        title = section["name"] + " (synthetic data)" * section["synthetic"]
+        lines += [f"{title}: the mean over folds", *_aligned(score_table(section)), *footnotes(section["systems"]), ""]
     return "\n".join(map(printable, [*lines, *footnotes(report["systems"]), *report["notes"]]))
 
 

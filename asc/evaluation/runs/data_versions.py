@@ -31,7 +31,7 @@ def data_version(dataset: Dataset, split: Split, contents: Mapping[Path, str]) -
     return digest(
         folds,
         [
-            (each.id, each.label, each.group, contents.get(each.path) or content_digest(each.path))
+            (each.id, each.truth, each.group, contents.get(each.path) or content_digest(each.path))
             for each in recordings
         ],
     )
@@ -40,6 +40,7 @@ def data_version(dataset: Dataset, split: Split, contents: Mapping[Path, str]) -
 def which_dataset(settings: Flat) -> str:
     """Stays the same when the files change."""
     data = {key: value for key, value in settings.items() if key.startswith("data.") and key not in USAGE_KEYS}
+    data["task"] = settings.get("task")  # another task reads the same files as other data
     data["data.root"] = sorted(map(os.path.realpath, sources_of(settings["data.root"])))
     return digest({key: value for key, value in data.items() if value is not None})
 

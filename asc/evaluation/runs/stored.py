@@ -47,6 +47,10 @@ class StoredRun:
     seed: int
     facts: dict[str, Any]  # run.json
 
+    @property
+    def task(self) -> str:
+        return self.settings.get("task", "classify")
+
     def result(self) -> Result | None:
         """Its predictions on its own test side, unless it trained on everything."""
         if self.fold == "all" and not (self.folder / "predictions.csv").exists():

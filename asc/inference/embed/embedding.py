@@ -47,4 +47,5 @@ def embed_each(model: Model, sources: Sequence[Source]) -> Iterator[Iterator[Emb
         onsets = window.slice_onsets(model.slice_seconds)
         return Embedding(onsets, np.append(onsets[1:], window.onset + window.seconds), window.values[0])
 
-    return (map(embedding, windows) for windows in stream_windows(model, side_by_side, sources))
+    trimmed = model.members[0].extractor.trimmed
+    return (map(embedding, trimmed(own, model.slice_seconds)) for own in stream_windows(model, side_by_side, sources))

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from asc.inference.explain.explanation import Explanation, Part
 from asc.inference.explain.sounds import RATE, by_frequency, excerpt, separated
+from asc.inference.tag import Tags
 
 EXCERPT_SECONDS = 12
 WIDTH, HEIGHT = 300, 60  # of a plot, in its own units
@@ -51,7 +52,10 @@ def render(explanation: Explanation, n_atoms: int) -> str:
         original=original,
         onset=onset,
         offset=offset,
-        seconds=explanation.prediction.offset,
+        start=explanation.prediction.onset,
+        seconds=explanation.prediction.offset - explanation.prediction.onset,
+        in_log_odds=isinstance(explanation.prediction, Tags),
+        is_event=bool(parts[0].member.extractor.overlap),
         width=WIDTH,
         height=HEIGHT,
     )
@@ -59,10 +63,10 @@ def render(explanation: Explanation, n_atoms: int) -> str:
 
 def _most_telling(explanation: Explanation) -> tuple[float, float]:
     """The excerpt in which the atoms add most to the score."""
-    seconds = explanation.prediction.offset
-    if seconds <= (length := EXCERPT_SECONDS / explanation.parts[0].member.extractor.slowdown):
-        return 0.0, seconds
-    onsets = explanation.parts[0].edges.clip(max=seconds - length)
+    start, stop = explanation.prediction.onset, explanation.prediction.offset
+    if stop - start <= (length := EXCERPT_SECONDS / explanation.parts[0].member.extractor.slowdown):
+        return start, stop
+    onsets = explanation.parts[0].edges.clip(max=stop - length)
     gains = np.zeros(len(onsets))
     for part in explanation.parts:
         running = np.append(0, part.evidence.sum(1).cumsum())
@@ -109,9 +113,10 @@ def _spectrum(part: Part, atom: int) -> dict[str, Any]:
 
 
 def _activity(part: Part, atom: int) -> dict[str, Any]:
-    seconds = part.edges[-1]
-    points = _area(part.edges.repeat(2)[1:-1] / seconds * WIDTH, part.activations[:, atom].repeat(2))
-    return {"points": points, "ticks": [(share * WIDTH, f"{round(share * seconds, 1):g} s") for share in (0, 0.5, 1)]}
+    start, seconds = part.edges[0], part.edges[-1] - part.edges[0]
+    points = _area((part.edges.repeat(2)[1:-1] - start) / seconds * WIDTH, part.activations[:, atom].repeat(2))
+    times = {share: round(start + share * seconds, 1 if seconds > 0.5 else 3) for share in (0, 0.5, 1)}
+    return {"points": points, "ticks": [(share * WIDTH, f"{time:.10g} s") for share, time in times.items()]}
 
 
 def _area(places: np.ndarray, values: np.ndarray) -> str:

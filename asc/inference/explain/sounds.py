@@ -19,7 +19,7 @@ FRAME, HOP = 4096, 1024
 
 def excerpt(source: Source, extractor: Extractor, onset: float, offset: float) -> Tensor:
     """(samples,) in mono at RATE, scaled to a peak of 0.9. Ultrasound is slowed down, as the model hears it."""
-    mono = replace(extractor, channels="mono")
+    mono = replace(extractor, channels="mono", overlap=None)
     parts = []
     for start, samples, rate in _windows_between(source, mono, onset, offset):
         parts.append(samples[:, max(0, round((onset - start) * rate)) : max(1, round((offset - start) * rate))])
@@ -65,7 +65,12 @@ def separated(
     batches = [AudioBatch(each.samples[None], each.rate) for each in windows]
     embedded = map_members(lambda _, rows: member.classifier.embed(rows), [member], batches)
     activations = torch.cat([own.means[0].mean(0) for (own,) in embedded])
-    centres = windows[0].onset + (np.arange(len(activations)) + 0.5) * member.slice_seconds
+    onsets = (
+        each.onset / member.slice_seconds + np.arange(own.sums.shape[2])
+        for each, (own,) in zip(windows, embedded, strict=True)
+    )
+    numbers, firsts = np.unique(np.concatenate(list(onsets)).round(), return_index=True)  # a detector's windows overlap
+    activations, centres = activations[firsts], (numbers + 0.5) * member.slice_seconds
     total = (activations @ dictionary).clamp(min=1e-30)
 
     window = torch.hann_window(FRAME)

@@ -45,7 +45,7 @@ class Stage:
 
     def fit(self, loggers: Sequence[Logger]) -> int:
         """Train, or continue from the checkpoint. Returns the number of steps."""
-        device, own = self.data.labels.device, self.settings.callbacks()
+        device, own = self.data.device, self.settings.callbacks()
         resumption = Resumption(self.checkpoint, self.settings.checkpoint_seconds)
         if "finished" in (stored := resumption.stored() or {}):
             self.module.load_state_dict(stored["state_dict"])
@@ -74,7 +74,7 @@ class Stage:
     def _trainer(
         self, loggers: Sequence[Logger], own: list[Callback], resumption: Resumption
     ) -> tuple[Trainer, Curves]:
-        settings, device = self.settings, self.data.labels.device
+        settings, device = self.settings, self.data.device
         arguments: dict[str, Any] = {
             "enable_model_summary": False,
             "enable_progress_bar": any(isinstance(each, ProgressBar) for each in own),

@@ -1,14 +1,10 @@
 """The validation loop, which scores whole clips as the test does."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-import torch
 from lightning import LightningModule
 from torchmetrics import MeanMetric, Metric
 
-from asc.evaluation.scoring import score_slices
 from asc.training.batches import ValidationBatch
 
 
@@ -28,21 +24,10 @@ class ValidatedModule(LightningModule):
     def validation_step(self, batch: ValidationBatch) -> None:
         if not len(batch.targets):  # there were fewer clips than ranks
             return
-        scores, predicted, owners = zip(*self._decisions(batch), strict=True)
-        targets = batch.targets[list(owners)]
-        self.metrics["loss"].update(batch.data.task.losses(torch.from_numpy(np.array(scores)), targets))
+        scores, predicted, targets = batch.judged(self.network)
+        self.metrics["loss"].update(batch.data.task.losses(scores, targets))
         for name in self.metrics.keys() - {"loss"}:
-            self.metrics[name].update(torch.tensor(predicted), targets)
+            self.metrics[name].update(batch.data.task.predicted(scores, predicted), targets.round().long())
 
     def on_validation_epoch_end(self) -> None:
         self.log_dict({f"val_{name}": metric.compute() for name, metric in self.metrics.items()}, logger=False)
-
-    def _decisions(self, batch: ValidationBatch) -> Iterator[tuple[np.ndarray, int, int]]:
-        """For each clip or block: its log-probabilities, its predicted class and its recording's number."""
-        data, seconds = batch.data, batch.data.extractor.slice_seconds
-        recordings = score_slices(
-            lambda rows: data.task.activation(self.network(rows)), batch.slices, data.context, seconds
-        )
-        for number, windows in enumerate(recordings):
-            for decision in data.task.decide(windows, seconds, data.decision_seconds):
-                yield decision.log_probabilities, decision.predicted, number

@@ -1,0 +1,1 @@
+"""The scores of taggers and detectors."""

@@ -1,0 +1,1 @@
+"""`asc detect`: the events in recordings of any length."""

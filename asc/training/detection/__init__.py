@@ -1,0 +1,1 @@
+"""Trains detectors, on scenes that it mixes from the annotated recordings."""

@@ -1,0 +1,12 @@
+# Convolutions and a GRU, on scenes that are mixed afresh for every batch.
+defaults:
+  - _self_
+  - override /features@_global_.features: frames
+  - override /optimiser@_global_.optimiser: scenes
+_target_: asc.training.detection.crnn.CRNNRecipe
+name: cnn
+networks: 2  # each is trained without another fifth of the data, which then fits the thresholds
+width: 24  # channels of the first layer
+hidden: 96  # of the GRU, in each direction
+dropout: 0.2
+mask_bands: 10.0  # at most this many neighbouring bands are hidden

@@ -1,0 +1,5 @@
+# On what stands out from the background.
+defaults:
+  - /model/dnn_m@_here_
+  - _self_
+  - override /features@_global_.features: foreground
