@@ -10,6 +10,8 @@ from asc.nn.linear import Linear
 from asc.nn.normaliser import RunningNormaliser
 
 BACKGROUND_SHARE = 0.2  # a band's background is what it stays below for this share of a window
+INPUT_DROPOUT = 0.5  # of other slices, such as an encoder's thousands of features
+CENTRING = 0.5  # the share of a window's mean, mostly its background, that is taken from such slices
 PRIOR_LOG_ODDS = -3.0  # a class is absent most of the time
 
 
@@ -36,7 +38,7 @@ class CRNN(Classifier):
         else:
             self.scaler = RunningNormaliser(n_features, shrinkage=0.1)
         self.projection = nn.Sequential(
-            nn.Dropout(0 if n_bands else dropout),
+            nn.Dropout(0 if n_bands else INPUT_DROPOUT),
             Linear(n_features, 2 * hidden, bias=False),
             nn.BatchNorm1d(2 * hidden),
             nn.ReLU(inplace=True),
@@ -52,6 +54,7 @@ class CRNN(Classifier):
             slices = self.convolutions(channels.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
         else:
             slices = self.scaler(windows)
+            slices = slices - CENTRING * slices.mean(1, keepdim=True)
         projected = self.projection(slices.flatten(0, 1)).unflatten(0, slices.shape[:2])
         return self.output(self.dropout(self.recurrent(projected)[0]))
 

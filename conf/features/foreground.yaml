@@ -1,3 +1,3 @@
-# For task=detect: each band's level above its background, and how that moves around each slice.
+# For task=detect: the level and the texture of what stands out from the background.
 _target_: asc.features.foreground.Foreground
 n_bands: 64

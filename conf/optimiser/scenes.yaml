@@ -1,9 +1,9 @@
 # For the detection network. A batch holds whole scenes, and an epoch is as long as the recordings.
 defaults: [adamw, _self_]
 name: muon
-rate: 0.006
-epochs: 40
-batch_size: 32
+rate: 0.012
+epochs: 50
+batch_size: 16
 weight_decay: 0.1
-least_steps: 200
-most_steps: 3000
+least_steps: 300
+most_steps: 5000

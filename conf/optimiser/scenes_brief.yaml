@@ -2,5 +2,6 @@
 defaults: [scenes, _self_]
 name: adamw
 rate: 0.003
-epochs: 20
+epochs: 25
+batch_size: 32
 least_steps: 100

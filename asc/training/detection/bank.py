@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool1d, max_pool1d
+from torch.nn.functional import avg_pool1d, avg_pool2d, max_pool1d
 from torch.nn.utils.rnn import pad_sequence
 
 from asc.audio import open_audio
@@ -28,7 +28,7 @@ from asc.windows import AudioBatch
 
 PIECE_SLICES = 384  # a piece has one background
 MOST_SLICES = 500_000  # 1 GB; at the usual resolution, 22 hours
-FLOOR_SHARE, OVERSUBTRACTION = 0.4, 1.5
+FLOOR_SHARE, OVERSUBTRACTION = 0.4, 3
 LEVEL_SLICES = 13  # a moment's level is the highest among this many slices around it
 
 
@@ -179,7 +179,9 @@ def _measure(piece: Piece, extractor: Extractor, number: dict[str, int]) -> Meas
 
 
 def foreground(powers: Tensor, floor: Tensor) -> Tensor:
-    return powers.sub(floor, alpha=OVERSUBTRACTION).clamp_(min=0)
+    """(..., frames, bands) less the floor. A value is judged among its neighbours, so no specks of noise are left."""
+    around = avg_pool2d(powers.unsqueeze(-3), 3, 1, 1, count_include_pad=False).squeeze(-3).clamp_(min=1e-30)
+    return powers * (1 - OVERSUBTRACTION * floor / around).clamp_(min=0)
 
 
 def _in_frames(

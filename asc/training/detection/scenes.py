@@ -32,7 +32,8 @@ from asc.training.detection.waveforms import waveform_of
 from asc.windows import AudioBatch
 
 VALIDATION = -1  # the part of the recordings that callbacks watch
-STORED_FOR_EACH = 3.0, 1.5  # scenes for each scene's length of recordings: for a spectrum, and for a costly front end
+STORED_FOR_EACH = 3.0, 2.5  # scenes for each scene's length of recordings: for a spectrum, and for a costly front end
+PLAIN_SHARES = 0.15, 0.3  # of fresh scenes, and of stored ones
 LEAST_STORED, MOST_STORED = 160, 4000
 VALIDATION_SCENES, PLANNED_SCENES, RENDERED_SCENES = 64, 32, 4
 
@@ -139,6 +140,11 @@ class SceneDataModule(SliceDataModule):
         return max(2, len(self.material.bank.owners) // SCENE_SLICES) if self.in_whole_scenes else len(self.train)
 
     @property
+    def plain_share(self) -> float:
+        """Of the scenes: those that are not mixed. Isolated clips occur only in the others."""
+        return PLAIN_SHARES[not self.mixes_afresh] * (not any(each.isolated for each in self.split.train))
+
+    @property
     def has_stereo(self) -> bool:
         return False
 
@@ -165,7 +171,7 @@ class SceneDataModule(SliceDataModule):
         with parallel_map() as map_, Progress(f"Scenes ({front_end.kind})", total, "scene") as bar:
             for mixer, count in orders:
                 for start in range(0, count, PLANNED_SCENES):
-                    powers, own, layers = mixer(min(PLANNED_SCENES, count - start), shifts=on_powers)
+                    powers, own, layers = mixer(min(PLANNED_SCENES, count - start), self.plain_share, on_powers)
                     if isinstance(front_end, Frames) and on_powers:
                         values = front_end.from_powers(powers)
                     else:
@@ -200,7 +206,7 @@ class SceneBatches:
         for _ in range(len(self)):
             positions = data.weights[:: scenes.targets.shape[1]].multinomial(count, replacement=True)
             if mixer:
-                powers, targets, _ = mixer(count)
+                powers, targets, _ = mixer(count, data.plain_share)
                 yield Batch(mixer.bank.front_end.from_powers(powers), targets, positions)
             else:
                 rows = data.train.values.unflatten(0, scenes.targets.shape[:2])

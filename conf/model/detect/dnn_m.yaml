@@ -3,3 +3,4 @@ defaults:
   - /model/dnn_m@_here_
   - _self_
   - override /features@_global_.features: foreground
+n_components: 256

@@ -3,3 +3,5 @@ defaults:
   - /model/tnmf_as@_here_
   - _self_
   - override /features@_global_.features: foreground
+n_components: 256
+nu: 0.003
