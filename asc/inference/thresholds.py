@@ -17,5 +17,5 @@ def rules_with(model: Model, threshold: Thresholds) -> list[Rule]:
             if name not in rules:
                 raise UserError(f"The model has no class {name!r} to set a threshold for. It has: {', '.join(rules)}.")
             check_range("threshold", value := value.item() if hasattr(value, "item") else value, 0.0001, 0.9999)
-            rules[name] = rules[name]._replace(threshold=math.log(value / (1 - value)))
+            rules[name] = rules[name].with_threshold(math.log(value / (1 - value)))
     return list(rules.values())

@@ -8,6 +8,7 @@ import numpy as np
 
 from asc.iterables import batched
 
+LEAST_HYSTERESIS = 0.5
 BLOCK_SLICES = 4096
 
 
@@ -18,6 +19,11 @@ class Rule(NamedTuple):
     smoothing: float = 0.0  # the seconds over which the log-odds are averaged first
     gap: float = 0.0  # stretches that lie at most this many seconds apart are one event
     hysteresis: float = 0.0  # an event reaches the threshold, and lasts while its log-odds stay within this of it
+
+    def with_threshold(self, threshold: float) -> "Rule":
+        """Events keep their edges: a higher threshold only drops the weak ones, and a lower one adds some."""
+        level = min(self.threshold - self.hysteresis, threshold - min(self.hysteresis, LEAST_HYSTERESIS))
+        return self._replace(threshold=threshold, hysteresis=threshold - level)
 
 
 class Event(NamedTuple):
