@@ -21,7 +21,7 @@ from benchmarks.processes import ASC, measure, train
 
 def scores_of(found: Path, true: Path, folder: Path) -> list[str]:
     files = sorted(path.resolve() for path in folder.iterdir())
-    expected, events = read_events(true, files, None), {file: [] for file in files}
+    expected, events = read_events(true, files, None)[0], {file: [] for file in files}
     for row in csv.DictReader(found.read_text().splitlines()):
         events[Path(row["path"]).resolve()].append((float(row["onset"]), float(row["offset"]), row["label"]))
     counts = EventCounts(sorted({label for own in expected.values() for *_, label in own}), Tolerance())

@@ -67,6 +67,14 @@ def test_your_recordings(write_tones, tiny_encoder):
     assert "wren" in Path("why.html").read_text()
 
 
+def test_finding_sounds(capsys):
+    for words in commands("docs/finding-sounds.md"):
+        run(words, "model.width=4", "model.hidden=16", "optimiser.batch_size=2")
+    assert Path("events.csv").read_text().startswith("path,onset,offset,label,probability,clock\nfield/new/")
+    assert len(list(Path("selections").iterdir())) == 5
+    assert capsys.readouterr().out.count("on segments of 1 s") == 3
+
+
 def test_reproduce(write_tones):
     root = write_tones(Path("tones"), {"a": 2, "b": 2})
     for words in commands("docs/reproduce.md"):

@@ -39,7 +39,8 @@ def main(arguments: list[str]) -> int:
     threshold = thresholds_of(options.threshold, predictor.classes)
     predictor.detect_each([], threshold=threshold)  # refuses another task's model, and a wrong threshold
     files = list(dict.fromkeys(Path(source.name) for source in predictor.sources(given)))
-    reference = read_events(options.reference, files, options.label) if options.reference else {}
+    reference, label_files = read_events(options.reference, files, options.label) if options.reference else ({}, [])
+    check_outputs([] if in_folder else [output], inputs := [*inputs, *label_files], options.force)
     paths = label_paths(files, given, output, form) if in_folder else [output] * len(files)
     settings = digest(list(map(content_digest, models)), threshold, form)
     progress = output and (output / JOURNAL if in_folder else output.with_name(f"{output.name}.progress"))
@@ -188,7 +189,7 @@ class _Scores:
         scores = self.counts.scores()
         print("", *(f"{title:<14}{text}" for title, text in score_lines(scores)), sep="\n", file=stream)
         rows = ([name, *(own[key] for key in CLASS_SCORES)] for name, own in scores["per_class"].items())
-        print_table(["label", *CLASS_SCORES], [["-" if cell is None else cell for cell in row] for row in rows], stream)
+        print_table(["label", *CLASS_SCORES], rows, stream)
         if self.n_unlisted:
             print(f"Recordings that the reference lacks count as holding no event: {self.n_unlisted:,}.", file=stream)
         if foreign := sorted({label for own in self.reference.values() for *_, label in own} - {*self.classes}):

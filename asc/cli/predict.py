@@ -77,7 +77,7 @@ def _tag_rows(results: Iterable["Tags"]) -> Iterator[dict[str, object]]:
                 **vars(result),
                 "path": path_text(result.path),
                 "label": label,
-                "probability": probabilities.get(label, ""),
+                "probability": probabilities.get(label),
             }
 
 

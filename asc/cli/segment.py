@@ -107,7 +107,7 @@ def _print_scores(
     if (unlabelled := segments[-1].offset - labelled) >= 0.05:
         false_alarms = sum(row.false_alarms for row in rows)
         print(f"False alarms: {false_alarms:.1f} s of {unlabelled:.1f} unlabelled s", file=stream)
-    print_table(Agreement._fields, [["-" if cell is None else cell for cell in row] for row in rows], stream)
+    print_table(Agreement._fields, rows, stream)
     if foreign := sorted({label for *_, label in reference} - {*classes, SILENCE, UNKNOWN}):
         print(
             printable(f"The model has no class named {', '.join(foreign)}. It has: {', '.join(classes)}."), file=stream

@@ -67,9 +67,9 @@ def _lists_among(classes: set[str]) -> list[str]:
     )
 
 
-def split_lists(labels: set[str]) -> dict[str, list[str]]:
-    """The classes in each label. A comma and a space part them only if some such label is clearly a list."""
-    marks = "[,;|]" if any(", " in name for name in _lists_among(labels)) else ",(?! )|[;|]"
+def split_lists(labels: set[str], spaced: bool = True) -> dict[str, list[str]]:
+    """The classes in each label. If `spaced`, a comma and a space part them too, where one such is clearly a list."""
+    marks = "[,;|]" if spaced and any(", " in name for name in _lists_among(labels)) else ",(?! )|[;|]"
     parts = {name: re.split(marks, name) for name in labels}
     return {
         name: [bare for part in own if (bare := part.strip(_AROUND_A_PART) if len(own) > 1 else part)]

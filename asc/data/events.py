@@ -25,7 +25,8 @@ def is_eventless(clip: Clip) -> bool:
 
 def with_single_labels(clips: Sequence[Clip], source: str, choices: Choices, understood: Understood) -> list[Clip]:
     """A clip for each label of a list. Those of a `background/` folder become recordings without events."""
-    parts = split_lists({clip.annotation.label for clip in clips})
+    is_timed = any(clip.annotation.offset < math.inf for clip in clips)  # then "Wren, Carolina" is likelier a name
+    parts = split_lists({clip.annotation.label for clip in clips}, spaced=not is_timed)
     single = []
     for clip in clips:
         if clip.from_folder and is_background(clip.annotation.label):

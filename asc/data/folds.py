@@ -129,10 +129,14 @@ def _assign_folds(groups: Groups, tests_all_classes: bool = True) -> dict[str, i
     n_groups = Counter(label for counts in groups.values() for label in counts)
     rarity = {group: min(n_groups[label] for label in counts) for group, counts in groups.items()}
     free = sorted(
-        (group for group in groups if rarity[group] > 1), key=lambda group: (rarity[group], -groups[group].total())
+        (group for group in groups if rarity[group] > 1),
+        key=lambda group: (not any(groups[group]), rarity[group], -groups[group].total()),
     )
     totals = Counter(label for counts in groups.values() for label in counts.elements())
-    n_folds = min([MADE_FOLDS, *((rarity[group] for group in free) if tests_all_classes else [len(free)])])
+    labelled = sum(map(any, (groups[group] for group in free)))  # a group without events has only the class ""
+    if not labelled:
+        return {}
+    n_folds = min(MADE_FOLDS, *(rarity[group] for group in free) if tests_all_classes else [labelled])
     tested = [dict.fromkeys(totals, 0) for _ in range(n_folds)]
     sizes = [0] * n_folds
     fold_of = {}

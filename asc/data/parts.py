@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
+from asc.data.clips import some
 from asc.data.folds import MADE_FOLDS, cross_validation, deal_groups
 from asc.data.recording import Dataset, Recording, Understood
 
@@ -25,6 +26,8 @@ def with_event_folds(recordings: Sequence[Recording], understood: Understood) ->
         understood.folds.append(
             "from stretches of the same recordings, as there are too few groups: expect lower scores on new ones"
         )
+    if untested := [each.id for each in recordings if each.stretches and each.group not in fold_of]:
+        understood.folds.append(f"never tested, as training would lose a class without them: {some(untested, 5)}")
     return Dataset(recordings, cross_validation(recordings, [fold_of.get(each.group) for each in recordings]))
 
 
@@ -42,7 +45,7 @@ def _divided(recordings: Sequence[Recording]) -> list[Recording]:
 
 
 def _stretches_of(recording: Recording) -> list[Recording]:
-    """Up to five, each a group, with about as many events in each. No event is cut."""
+    """Up to five, with about as many events in each. No event is cut."""
     if not (recording.events and recording.is_timed):
         return [recording]
     events = sorted(recording.events)
@@ -53,10 +56,11 @@ def _stretches_of(recording: Recording) -> list[Recording]:
     if not cuts:
         return [recording]
     times = [recording.onset, *(round((ends[cut - 1] + events[cut][0]) / 2, 9) for cut in cuts), math.inf]
-    stretches = []
+    stretches: list[Recording] = []
     for (first, stop), (onset, offset) in zip(pairwise([0, *cuts, len(events)]), pairwise(times), strict=True):
         end, own = recording.offset if offset == math.inf else offset, tuple(events[first:stop])
         name = f"{recording.id}#{onset:.12g}-" + (f"{end:.12g}" if end else "")
         label = ", ".join(sorted({label for *_, label in own}))
-        stretches.append(replace(recording, id=name, label=label, group=name, onset=onset, offset=end, events=own))
+        group = f"{recording.group}#{len(stretches) + 1}"  # copies of a recording stay together
+        stretches.append(replace(recording, id=name, label=label, group=group, onset=onset, offset=end, events=own))
     return stretches

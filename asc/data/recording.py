@@ -89,6 +89,11 @@ def classes_of(recordings: Iterable[Recording]) -> list[str]:
     return sorted({label for recording in recordings for _, _, label in recording.stretches})
 
 
+def has_times(recordings: Iterable[Recording]) -> bool:
+    """Whether any has events, and times for them all."""
+    return any(recording.stretches and recording.is_timed for recording in recordings)
+
+
 def check_classes(labels: Iterable[str | None]) -> None:
     if len(classes := set(labels) - {None}) > MOST_CLASSES:
         some = ", ".join(map(repr, nsmallest(3, map(str, classes))))

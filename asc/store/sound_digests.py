@@ -1,5 +1,6 @@
 """Digests of decoded samples, which a lossless copy shares whatever its format, bit depth, tags or name."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+from asc.data.generated import in_threads
 from asc.errors import UserError
 from asc.features.extractor import Extractor
-from asc.files import Identity
+from asc.files import Identity, identity
 
 MOST_VALUES = 1 << 22  # 95 s of mono at 44.1 kHz: a long file is known by its beginning, and need not be decoded whole
 LEAST_VALUES = 256  # fewer could agree by chance
@@ -56,3 +58,8 @@ def sample_file(file: Identity, extractor: Extractor) -> tuple[list[str], list[s
             if sound.is_full:
                 break
     return sound.digests(), notes
+
+
+def sound_digests(paths: Iterable[Path], extractor: Extractor) -> list[list[str]]:
+    """Each file's, without the store."""
+    return in_threads(lambda path: sample_file(identity(path), extractor)[0], paths)

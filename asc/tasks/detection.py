@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from asc.data.recording import Recording
+from asc.data.recording import Recording, has_times
 from asc.errors import UserError
 from asc.tasks.tagging import Tagging
 
@@ -20,7 +20,7 @@ class Detection(Tagging):
     def check_learnable(self, recordings: Sequence[Recording]) -> None:
         if not any(recording.stretches for recording in recordings):
             raise UserError("The training recordings hold no event. Annotate some, or try data.fold=all.")
-        if not any(recording.stretches and recording.is_timed for recording in recordings):
+        if not has_times(recordings):
             super().check_learnable(recordings)
 
     def losses(self, scores: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:

@@ -16,6 +16,7 @@ THRESHOLDS = np.arange(-4, 4.01, 0.25)  # log-odds
 BLUR = 2  # of those steps: a threshold must be good together with its neighbours
 SHARED_EXAMPLES = 30  # a class with this many clips or events counts as much for its own threshold as all classes do
 PRIOR = 0.3  # the cost in F1 of a threshold that is 1 from the usual one, times the number of examples
+CLEARLY = 0.015  # of F1
 MOST_VALUES = 500_000
 
 
@@ -57,12 +58,13 @@ def best_choices(f1: np.ndarray, counts: np.ndarray, usual: float) -> tuple[np.n
     """Each class's best setting and threshold, from the (classes, settings, THRESHOLDS) F1 and its count of examples.
 
     A class with few examples mostly follows the others, and where all have few they stay near the `usual` threshold.
-    A tie goes to the earlier setting.
+    The first setting is the usual one, and another must beat it clearly.
     """
     f1 = gaussian_filter1d(f1, BLUR, axis=2, mode="nearest")
     shared = f1[counts > 0].mean(0) if counts.any() else 0
     own = (counts / (counts + SHARED_EXAMPLES))[:, None, None]
     merits = own * f1 + (1 - own) * shared - PRIOR / (counts.sum() + 1) * (THRESHOLDS - usual) ** 2
+    merits[:, 0] += CLEARLY
     settings, thresholds = np.divmod(merits.reshape(len(f1), -1).argmax(1), len(THRESHOLDS))
     return settings, THRESHOLDS[thresholds]
 

@@ -2,8 +2,8 @@
 defaults: [adamw, _self_]
 name: muon
 rate: 0.012
-epochs: 50
+epochs: 25
 batch_size: 16
 weight_decay: 0.1
 least_steps: 300
-most_steps: 5000
+most_steps: 2500

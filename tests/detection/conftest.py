@@ -6,7 +6,13 @@ from asc.cli.main import main
 
 RATE = 16000
 PITCHES = {"high": 2500, "low": 500}
-SMALL = ["model.width=4", "model.hidden=8", "optimiser.batch_size=8", "optimiser.least_steps=90", "optimiser.epochs=1"]
+SMALL = [
+    "model.width=4",
+    "model.hidden=8",
+    "optimiser.batch_size=8",
+    "optimiser.least_steps=90",
+    "optimiser.most_steps=90",
+]
 
 
 def tone(label, seconds, rate=RATE):

@@ -65,6 +65,8 @@ def test_label_files_read_back(command, detector, archive, form, suffix):
     assert "exists" in command("detect", detector, archive, "-o", "labels", "--format", form)[2]
     assert command("detect", detector, archive / "a/=x.wav", "-o", f"one{suffix}")[0] == 0
     assert Path(f"one{suffix}").read_text() == Path(f"labels/a/=x{suffix}").read_text()
+    arguments = "--reference", "labels", "-o", "labels", "--format", form, "--force"
+    assert "named as an input" in command("detect", detector, archive, *arguments)[2]
     assert "F1            1.000" in command("detect", detector, archive / "a", "--reference", "labels/a")[1]
 
 
@@ -85,6 +87,8 @@ def test_a_killed_run_continues(command, detector, archive, monkeypatch, output)
 
     monkeypatch.setattr(Journal, "add", add_until_killed)
     assert command("detect", detector, archive, *output)[0] == 130
+    if "labels" in output:  # another command, which is refused, leaves the progress alone
+        assert "exists" in command("detect", detector, archive, *output, "--threshold", "0.9")[2]
     status, _, err = command("detect", detector, archive, *output)
     assert (status, "3 of 5 recordings are finished" in err, added[4:]) == (0, True, ["=x.wav", "quiet.wav"])
     continued = written()
@@ -167,6 +171,7 @@ MOTH = chunk(b"LIST", b"INFOICMT\0\0\0\0Recorded at 05:30:00 01/05/2026 (UTC-3:3
         ),
         ("x", chunk(b"bext", bytes(320) + b"2026:05:0105-30-00" + bytes(264)), "2026-05-01T05:30:00"),
         ("x", chunk(b"bext", bytes(602)), None),
+        ("20260501_053000-0002", b"", "2026-05-01T05:30:00"),
         ("20261301_053000", b"", None),
         ("XC820302_20260501", b"", None),
     ],

@@ -116,6 +116,30 @@ def test_one_recording_is_divided_in_time(read):
     assert "same recordings" in dataset.understood.folds[-1]
 
 
+def test_files_without_events_and_copies_do_not_spoil_that_division(read, tmp_path):
+    labels = "".join(f"{at / 2}\t{at / 2 + 0.2}\tlow\n" for at in range(10))
+    read({"site/ash.txt": labels}, audio=["site/ash.wav", *(f"background/{name}.wav" for name in "abcdefg")])
+    soundfile.write(tmp_path / "site/ash.flac", *soundfile.read(tmp_path / "site/ash.wav"))
+    dataset = read({}, audio=[])
+    for split in dataset.folds.values():
+        (onset,) = {each.onset for each in split.test if each.events}
+        assert onset not in {each.onset for each in split.train if each.events}
+    assert len(dataset.folds) == len({part for each, part in in_parts(dataset.recordings) if each.events}) == 5
+
+
+def test_a_background_folder_may_be_listed_beside_a_manifest(read, tmp_path):
+    read(FORMATS["manifest"], audio=["ash.wav", "elm.wav", "background/fir.wav"])
+    dataset = read_dataset([tmp_path / "meta.csv", tmp_path / "background"], Choices(task="detect"))
+    assert sorted(len(each.events) for each in dataset.recordings if each.path.name != "ash.wav") == [0, 0]
+
+
+def test_timed_labels_keep_their_commas_and_untested_recordings_are_named(read):
+    files = {f"{name}.txt": "1\t2\tWren\n" for name in ("ash", "elm")} | {"fir.txt": "1\t2\tWren, Carolina\n"}
+    dataset = read(files, audio=["ash.wav", "elm.wav", "fir.wav"])
+    assert dataset.classes == ["Wren", "Wren, Carolina"]
+    assert dataset.understood.folds[-1].endswith("fir.wav")
+
+
 def test_a_user_s_split_may_not_divide_a_recording(read):
     with pytest.raises(UserError, match="both sides"):
         read({"meta.csv": "path,onset,offset,label,split\nash.wav,1,2,low,train\nash.wav,3,4,low,test\n"})

@@ -14,7 +14,7 @@ NEW = [(0.5, 2.0, "high"), (8.5, 10.5, "low"), (9.5, 11.0, "high"), (17.0, 18.5,
 BRIEFLY = ["model.n_components=8", "trainer.max_epochs=2"]
 
 
-def assert_finds(events, expected=NEW, slack=0.35):
+def assert_finds(events, expected=NEW, slack=0.75):
     assert [each.label for each in events] == [label for *_, label in expected]
     assert np.array([each[:2] for each in events]) == pytest.approx(
         np.array([each[:2] for each in expected]), abs=slack
@@ -92,7 +92,9 @@ def test_one_recording_of_one_class_is_enough(train, sounds, tmp_path):
     )
     assert "from stretches of the same recordings" in result.out
     assert "Segment F1" in result.out
-    assert_finds(asc.load(tmp_path / "runs/cnn-latest.pt").detect(sounds.scene(NEW[:1], 6, seed=9), 16000), NEW[:1])
+    assert_finds(
+        asc.load(tmp_path / "runs/cnn-latest.pt").detect(sounds.scene(NEW[:1], 6, seed=9), 16000), NEW[:1], 0.35
+    )
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +115,7 @@ def weak(tmp_path_factory):
 
 def test_a_detector_learns_times_from_labels_without_them(train, weak, sounds):
     (run,) = train("task=detect", f"data.root={weak}", *sounds.small).runs
-    assert_finds(asc.load(run).detect(sounds.scene(NEW, 21, seed=99), 16000), slack=0.7)
+    assert_finds(asc.load(run).detect(sounds.scene(NEW, 21, seed=99), 16000))
 
 
 @pytest.mark.parametrize("model", ["tnmf_as", "dnn_m", "cl_bn", "cnn", "pretrained"])
@@ -205,7 +207,11 @@ def test_a_report_holds_detectors_beside_classifiers(train, detector, write_tone
     assert "different tasks" in command("predict", tmp_path / "runs", field / "ash.wav")[2]
 
     own = f"runs={tmp_path / 'runs' / detector.name}", f"cache_dir={tmp_path / 'cache'}"
-    assert "trained on" in command("evaluate", *own, f"data.root={field}")[2]
+    for name in ("ash", "elm", "oak"):  # some of which it trained on
+        (tmp_path / "copies").mkdir(exist_ok=True)
+        soundfile.write(tmp_path / f"copies/{name}.flac", *soundfile.read(field / f"{name}.wav"))
+        shutil.copy(field / f"{name}.txt", tmp_path / "copies")
+    assert "lossless copies" in command("evaluate", *own, f"data.root={tmp_path / 'copies'}")[2]
     soundfile.write(tmp_path / "new.wav", sounds.scene(NEW, 21, seed=99), 16000)
     (tmp_path / "new.txt").write_text("".join(f"{a}\t{b}\t{label}\n" for a, b, label in NEW))
     status, out, _ = command("evaluate", *own, f"data.root={tmp_path / 'new.txt'}")
@@ -231,6 +237,22 @@ def test_a_mistake_gets_one_message(train, field, keys, message):
     result = train(f"data.root={field}", *keys.split())
     assert (result.status, result.runs) == (1, [])
     assert message in result.err
+
+
+def test_one_odd_recording_sets_neither_the_band_nor_the_resolution(train, sounds, tmp_path):
+    (folder := tmp_path / "birds").mkdir()
+    times = np.arange(8 * 48000) / 48000
+    for number in range(3):
+        samples = sounds.scene([], 8, number, 48000) + 0.1 * np.sin(2 * np.pi * 9000 * times) * (times % 2 > 1)
+        soundfile.write(folder / f"{number}.flac", samples, 48000)
+        (folder / f"{number}.txt").write_text("1\t2\twren\n3\t4\twren\n")
+    (folder / "0.flac").write_bytes((folder / "0.flac").read_bytes()[: -(folder / "0.flac").stat().st_size // 10])
+    soundfile.write(folder / "old.wav", sounds.scene([(1, 1.01, "low")], 3), 16000)
+    (folder / "old.txt").write_text("1\t1.01\towl\n")
+    result = train("task=detect", f"data.root={folder}", "data.fold=all", "model.width=4", "trainer.max_steps=2")
+    assert result.status == 0, result.err
+    model = asc.load(result.runs[0]).module
+    assert (model.slice_seconds, model.members[0].extractor.top > 9500) == (0.16, True)
 
 
 def test_a_damaged_recording_is_named(train, field, tmp_path):

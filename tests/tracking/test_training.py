@@ -110,3 +110,16 @@ def test_a_server_that_fails_during_a_job_costs_nothing(sweep, isolated, server,
     opened = next(request["variables"] for request in received if "upsertBucket" in request.get("query", ""))
     assert [opened.get(key) or None for key in ("host", "program", "commit", "repo")] == [None, "asc", None, None]
     assert str(home) not in str(received)
+
+
+def test_a_detector_s_scores_and_curves_are_logged(isolated, train, logged, tmp_path):
+    isolated()
+    brief = ["model=nmf", "model.n_components=8", "model.nmf_rounds=1", "calibrate=false"]
+    (folder,) = train("task=detect", "logger=wandb", *brief).runs
+    log, metrics = logged(folder), json.loads((folder / "metrics.json").read_bytes())
+    for key in ("segment_f1", "event_f1", "average_precision", "false_alarms_per_hour", "psds"):
+        assert log["last"][key] == metrics[key]
+    assert [row[0] for row in table(log, "per_class")["data"]] == ["bird", "engine", "voice"]
+    assert len(table(log, "precision_recall_table")["data"]) == 3 * 51
+    assert main(["evaluate", f"runs={tmp_path / 'runs'}", "logger=wandb"]) == 0
+    assert metrics["psds"] in table(logged(tmp_path / "runs/report"), "event_results")["data"][0]

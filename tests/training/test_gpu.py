@@ -38,6 +38,12 @@ RECIPES = WITHOUT_CHANCE | {
     "ae_bn": "model=ae_bn model.paper=true",
     "mlp": "model=mlp calibrate=true",
 }
+DETECTORS = {
+    "crnn": "model=cnn model.width=4 model.networks=1 calibrate=false trainer.max_steps=2",
+    "nmf_detector": "model=tnmf_as model.nmf_rounds=1 trainer.max_steps=2",
+    "svm_detector": "model=svm features=fbank model.landmarks=16 model.frames=500 calibrate=false",
+}
+ALL = RECIPES | {name: f"task=detect {keys}" for name, keys in DETECTORS.items()} | {"tagger": "task=tag model=nmf"}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +55,7 @@ def tones(tmp_path_factory, write_tones, tiny_encoder):
 
 def arguments(tones, folder, name):
     paths = [f"data.root={tones}", f"cache_dir={folder / 'cache'}", f"output_dir={folder / name}"]
-    own = [each.replace("ENCODER", str(tones.with_name("encoder"))) for each in RECIPES[name].split()]
+    own = [each.replace("ENCODER", str(tones.with_name("encoder"))) for each in ALL[name].split()]
     return [*paths, "model.n_components=8", "trainer.max_epochs=2", *own]
 
 
@@ -57,10 +63,10 @@ def arguments(tones, folder, name):
 def simulated(tones, tmp_path_factory):
     """The runs' folder, and each recipe's counts of operations and of values moved."""
     folder = tmp_path_factory.mktemp("simulated")
-    lines = "\n".join(shlex.join(arguments(tones, folder, name)) for name in RECIPES)
+    lines = "\n".join(shlex.join(arguments(tones, folder, name)) for name in ALL)
     done = subprocess.run([sys.executable, SIMULATOR], input=lines, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return folder, dict(zip(RECIPES, map(json.loads, done.stdout.splitlines()), strict=True))
+    return folder, dict(zip(ALL, map(json.loads, done.stdout.splitlines()), strict=True))
 
 
 @pytest.fixture(scope="module", params=["simulated", "cuda"])
@@ -70,7 +76,7 @@ def runs(request, tones, tmp_path_factory):
     if not torch.cuda.is_available():
         pytest.skip("torch finds no CUDA GPU")
     folder = tmp_path_factory.mktemp("cuda")
-    for name in RECIPES:
+    for name in ALL:
         assert main(["train", *arguments(tones, folder, name), "trainer.accelerator=auto"]) == 0
     return folder
 
@@ -86,6 +92,16 @@ def test_a_model_from_the_device_predicts_the_same_without_it(runs, tones, name)
     found = asc.load(runs / name).predict([tones / each for each in scored.ids])
     for prediction, expected in zip(found, scored.log_probabilities, strict=True):
         assert prediction.log_probabilities == pytest.approx(expected, abs=0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_from_the_device_finds_the_same_without_it(runs, tones, name):
+    (path,) = (runs / name).glob("*/events.csv")
+    model, rows = asc.load(runs / name), [row.split(",") for row in path.read_text().splitlines()[1:]]
+    assert model.module(torch.randn(1, 16000)).isfinite().all()
+    for file, onset, _, label, probability in rows:
+        (event,) = (each for each in model.detect(file) if (each.label, each.onset) == (label, float(onset)))
+        assert event.probability == pytest.approx(float(probability), abs=0.01)
 
 
 @pytest.mark.parametrize("name", WITHOUT_CHANCE)

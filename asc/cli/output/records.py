@@ -42,9 +42,7 @@ def print_table(fields: Sequence[str], rows: Iterable[Sequence[object]], stream:
     if not (rows := list(rows)):
         return
     numeric = [any(isinstance(cell, float) for cell in column) for column in zip(*rows, strict=True)]
-    lines = [
-        [f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell)) for cell in row] for row in [fields, *rows]
-    ]
+    lines = [list(map(_cell_text, row)) for row in [fields, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(line, widths, numeric, strict=True)
@@ -52,6 +50,10 @@ def print_table(fields: Sequence[str], rows: Iterable[Sequence[object]], stream:
             "  ".join(cell.rjust(width) if right else cell.ljust(width) for cell, width, right in cells).rstrip(),
             file=stream,
         )
+
+
+def _cell_text(cell: object) -> str:
+    return "-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell))
 
 
 def _rounded(row: Sequence[object]) -> list[object]:

@@ -13,7 +13,7 @@ from asc.data.discovery.folders import class_folders, holds_unlabelled
 from asc.data.discovery.label_search import LabelFiles
 from asc.data.discovery.labelled import Source, read_labelled
 from asc.data.discovery.split_lists import with_listed_sides
-from asc.data.labels.annotation import LabelFile
+from asc.data.labels.annotation import Annotation, LabelFile
 from asc.data.labels.reading import FORMATS
 from asc.data.paths import Inventory
 from asc.data.recording import Understood
@@ -38,7 +38,11 @@ def collect(sources: Sequence[Source], choices: Choices, understood: Understood)
             continue
         rest = [name for name, path in inventory.recordings.items() if path not in labelled.described]
         _check_all_is_read(inventory, labelled, choices.layout, bool(rest))
-        if not source.manifest(choices.layout) and _folders_are_classes(inventory, rest, labelled, choices):
+        if choices.several_labels and is_background(source.root.name):
+            clips += [
+                Clip(source.prefix + name, inventory.recordings[name], Annotation(source.root.name)) for name in rest
+            ]
+        elif not source.manifest(choices.layout) and _folders_are_classes(inventory, rest, labelled, choices):
             found = class_folders(inventory.root, rest, choices.layout)
             if any(each.label for each in found.values()):
                 understood.layout.append("class folders" + f" in {source.prefix}" * bool(source.prefix))

@@ -82,8 +82,8 @@ def clip_scores(scores: np.ndarray, found: np.ndarray, true: np.ndarray, classes
     return {**means, "micro_f1": f1_of(*counts.sum(0).tolist()), "n_test": len(true), "per_class": per_class}
 
 
-def detection_results(model: Model, recordings: Sequence[Recording], tolerance: Tolerance) -> Results:
-    """Where no label has times, a recording is scored as a clip: by whether each class was found in it."""
+def detection_results(model: Model, recordings: Sequence[Recording], tolerance: Tolerance, by_clip: bool) -> Results:
+    """`by_clip` is for labels without times: it asks only whether each class was found in a recording."""
     tracks, classes = tracks_of(model, recordings), model.classes
     found = [track.events(model.rules, classes) for track in tracks]
     rows: list[Sequence[object]] = [["path", "onset", "offset", "label", "probability"]]
@@ -93,7 +93,7 @@ def detection_results(model: Model, recordings: Sequence[Recording], tolerance: 
             rows.append([str(recording.path), *times, label, round(probability, 6)])
     reaches = [reach_of(rule, model.slice_seconds) for rule in model.rules]
     tracks = [track.smoothed(reaches) for track in tracks]
-    if any(track.true for track in tracks) and not any(track.true and track.is_timed for track in tracks):
+    if by_clip or not any(track.is_timed for track in tracks):
         labels = np.array([[name in {event.label for event in own} for name in classes] for own in found])
         true, peaks = TAG.targets(recordings, classes).bool().numpy(), [track.scores.max(0) for track in tracks]
         return Results("events.csv", rows, clip_scores(np.array(peaks), labels, true, classes))

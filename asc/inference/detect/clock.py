@@ -9,7 +9,7 @@ from pathlib import Path
 MOST_BYTES, MOST_CHUNKS = 1 << 16, 64
 _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
-    r"[-_ T$]{0,3}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)(Z|[+-]\d{4}(?!\d))?"
+    r"[-_ T$]{0,3}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?!\d)(Z|(?!-0000)[+-][01]\d(?:00|30|45)(?!\d))?"
 )
 _SOUNDTRAP = re.compile(r"\d+\.(\d{12})")  # the serial number, then the time with a short year
 _AUDIOMOTH = re.compile(

@@ -18,14 +18,12 @@ class Journal:
     """A line for the run's settings, then a line of JSON for each recording."""
 
     def __init__(self, file: BinaryIO, settings: str) -> None:
-        self.file = file
+        self.file, self.first_line = file, f"{settings}\n".encode()
         self.places: dict[str, int] = {}
         file.seek(0)
-        if file.readline() != (first := f"{settings}\n".encode()):  # another model's, or with other thresholds
-            file.truncate(0)
-            file.write(first)
-            file.flush()
-        file.seek(end := len(first))
+        if file.readline() != self.first_line:  # another run's, which stays until this one has something to add
+            return
+        end = len(self.first_line)
         with suppress(ValueError):  # a kill may have cut the last line
             while (line := file.readline()).endswith(b"\n"):
                 self.places[json.loads(line)[0]] = end
@@ -41,6 +39,9 @@ class Journal:
         return Detected(name, seconds, [Event(*each) for each in events])
 
     def add(self, key: str, found: Detected) -> None:
+        if not self.places:
+            self.file.truncate(0)
+            self.file.write(self.first_line)
         self.places[key] = self.file.seek(0, 2)
         self.file.write(f"{json.dumps([key, found.seconds, found.events])}\n".encode())
         self.file.flush()
@@ -73,7 +74,7 @@ def open_journal(path: Path, settings: str) -> Iterator[Journal]:
                 yield journal
                 keep = False
             except BaseException:
-                keep = bool(journal.places)
+                keep = file.seek(0, 2) > 0
                 raise
     finally:
         if not keep:

@@ -15,8 +15,10 @@ from asc.data.paths import Inventory, locate
 from asc.errors import UserError, listing
 
 
-def read_events(path: Path, recordings: Sequence[Path], label: str | None) -> dict[Path, list[Stretch]]:
-    """From a label file or a folder of them, for the recordings that it speaks of, by their resolved paths."""
+def read_events(
+    path: Path, recordings: Sequence[Path], label: str | None
+) -> tuple[dict[Path, list[Stretch]], list[Path]]:
+    """From a label file or a folder of them: the events by their recordings' resolved paths, and the files read."""
     if not path.exists():
         raise UserError(f"{path} does not exist. Name {FORMATS}.")
     known = Recordings(lambda: [each.resolve() for each in recordings])
@@ -35,11 +37,12 @@ def read_events(path: Path, recordings: Sequence[Path], label: str | None) -> di
         raise UserError(f"{path} has no labels for these recordings. In a manifest, paths start from its own folder.")
     if untimed := [each for each, own in rows.items() if any(row.label and row.offset == math.inf for row in own)]:
         raise UserError(f"{path} has labels without an onset and an offset. Give both, for:{listing(untimed)}")
-    parts = split_lists({row.label for own in rows.values() for row in own})
+    parts = split_lists({row.label for own in rows.values() for row in own}, spaced=False)
     single = {
         each: [row._replace(label=name) for row in own for name in parts[row.label]] for each, own in rows.items()
     }
-    return {each: [row.stretch for row in join_overlaps(own)] for each, own in single.items()}
+    events = {each: [row.stretch for row in join_overlaps(own)] for each, own in single.items()}
+    return events, [file.path for file, _ in files]
 
 
 def _label_files(path: Path, known: Recordings, labels: list[str]) -> list[tuple[LabelFile, list[Path]]]:

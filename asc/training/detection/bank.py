@@ -3,7 +3,8 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from asc.errors import UserError, listing
 from asc.features.extractor import Extractor
 from asc.features.frames import FRAMES, Frames, band_floors
 from asc.features.mapped import mapped_zeros
-from asc.files import derived_seed
+from asc.files import Identity, derived_seed, identity
 from asc.progress import Progress
 from asc.tasks.detection import SOMEWHERE
 from asc.threads import parallel_map
@@ -41,10 +42,15 @@ class Piece(NamedTuple):
     offset: float
     events: Sequence[tuple[float, float, str]]
 
+    def as_recording(self) -> Recording:
+        events = [(on, off if off == math.inf else min(off, self.offset), label) for on, off, label in self.events]
+        return replace(self.recording, onset=self.onset, offset=self.offset, events=tuple(events))
+
 
 class Measured(NamedTuple):
     """Of one piece."""
 
+    piece: Piece  # with the end that reading it has shown
     powers: Tensor  # (frames, bands)
     floor: Tensor  # (bands,) the power of its background. Zeros if it has none that can be told from its events
     events: Tensor  # (events, 4) the first frame, the frame after the last, the class and the target
@@ -95,8 +101,8 @@ class Bank:
         number, measured, faults, stop = {name: index for index, name in enumerate(classes)}, [], set(), 0
         with parallel_map() as map_, Progress("Reading", len(pieces), "piece") as bar:
             for own in map_(lambda piece: _measure(piece, extractor, number), pieces):
-                if isinstance(own, UserError):
-                    faults.add(str(own))
+                if not isinstance(own, Measured):
+                    faults.update([str(own)] * bool(own))
                     continue
                 start, stop = stop, stop + len(own.powers)
                 powers[start:stop] = own.powers
@@ -104,7 +110,7 @@ class Bank:
                 bar.update()
         if faults:
             raise UserError(f"These recordings cannot be used. Repair or remove them:{listing(sorted(faults))}")
-        lengths = torch.tensor([len(each.powers) for each in measured])
+        pieces, lengths = [each.piece for each in measured], torch.tensor([len(each.powers) for each in measured])
         tensors = [
             powers[:stop],
             torch.tensor([each.part for each in pieces]),
@@ -126,7 +132,7 @@ def read_waveform(extractor: Extractor, path: Path, onset: float, offset: float)
 
 
 def _pieces(recording: Recording, part: int, stated: float | None, step: float) -> Iterator[Piece]:
-    end = recording.offset or stated or _decoded_seconds(recording.path)
+    end = recording.offset or stated or _decoded_seconds(identity(recording.path))
     count = max(1, round((end - recording.onset) / step / PIECE_SLICES))
     edges = np.linspace(recording.onset, end, count + 1).tolist()
     events: dict[int, list[tuple[float, float, str]]] = {}
@@ -136,10 +142,11 @@ def _pieces(recording: Recording, part: int, stated: float | None, step: float) 
     return (Piece(recording, part, edges[n], edges[n + 1], events.get(n, ())) for n in range(count))
 
 
-def _decoded_seconds(path: Path) -> float:
-    """For a file that states no length."""
+@lru_cache(maxsize=64)
+def _decoded_seconds(file: Identity) -> float:
+    """For a file that states no length, or a wrong one."""
     try:
-        stream = open_audio(path)
+        stream = open_audio(Path(file[0]))
         return sum(block.shape[1] for block in stream.blocks) / stream.rate
     except UserError:  # named when its piece is read
         return 1.0
@@ -160,11 +167,19 @@ def _at_most(pieces: list[Piece], most: int, step: float) -> list[Piece]:
     return [pieces[number] for number in np.sort(order[sizes[order].cumsum() <= most])]
 
 
-def _measure(piece: Piece, extractor: Extractor, number: dict[str, int]) -> Measured | UserError:
+def _measure(piece: Piece, extractor: Extractor, number: dict[str, int]) -> Measured | UserError | None:
+    """A file that was cut off ends before it says. A piece without events after that end is None."""
     try:
         waveform = read_waveform(extractor, piece.recording.path, piece.onset, piece.offset)
-    except UserError as error:
-        return UserError(str(error))
+    except UserError:
+        end = _decoded_seconds(identity(piece.recording.path))
+        if end <= piece.onset and not piece.events:
+            return None
+        try:
+            piece = piece._replace(offset=min(piece.offset, end) if end > piece.onset else piece.offset)
+            waveform = read_waveform(extractor, piece.recording.path, piece.onset, piece.offset)
+        except UserError as error:
+            return UserError(str(error))
     powers = extractor.front_end.powers(waveform)  # type: ignore[attr-defined]
     events = torch.tensor([_in_frames(each, piece, len(powers), extractor, number) for each in piece.events]).view(
         -1, 4
@@ -175,7 +190,9 @@ def _measure(piece: Piece, extractor: Extractor, number: dict[str, int]) -> Meas
     standing_out = foreground(powers, floor).sum(1).view(1, -1, FRAMES).mean(2)
     smooth = avg_pool1d(standing_out, 3, 1, 1)
     levels = max_pool1d(smooth, LEVEL_SLICES, 1, LEVEL_SLICES // 2)[0]
-    return Measured(powers, floor, events, levels, (smooth[0] / (powers.sum(1).median() + 1e-20)).clamp(max=2) ** 2)
+    return Measured(
+        piece, powers, floor, events, levels, (smooth[0] / (powers.sum(1).median() + 1e-20)).clamp(max=2) ** 2
+    )
 
 
 def foreground(powers: Tensor, floor: Tensor) -> Tensor:

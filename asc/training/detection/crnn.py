@@ -29,7 +29,7 @@ class CRNNRecipe(Recipe):
     hidden: Annotated[int, whole(1, 2048)]
     dropout: Annotated[float, between(0, 0.95)]
     optimiser: Optimiser
-    width: Annotated[int, whole(1, 512)] = 24
+    width: Annotated[int, whole(1, 512)] = 16
     mask_bands: Annotated[float, between(0, 60)] = 0.0
 
     def unused_keys(self, front_end: FrontEnd, trainer: TrainerSettings) -> Unused:

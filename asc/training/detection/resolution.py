@@ -24,7 +24,8 @@ COARSEST, FINEST = 0.16, 0.01  # seconds a slice. The latter holds once the soun
 WINDOW_SLICES, MARGIN_SLICES = 64, 4
 USUAL_TOP = 16_000  # Hz
 RATE_STEP = 800  # Hz: at a multiple of this, every slice is a whole number of hops
-ENOUGH_GAPS = 10
+HEADROOM = 1.25  # over the highest sound
+ENOUGH_EVENTS, ENOUGH_GAPS = 5, 10  # for a class to have a say in the resolution
 SURVEYED_EVENTS, SURVEYED_SECONDS = 200, 0.02  # of each class, and the least of each event
 
 
@@ -42,7 +43,8 @@ class Resolution:
         """`step` and `band` are the user's own."""
         found = survey(list(_events_as_clips(recordings)), job)
         widest = found.widest if found.widest < math.inf else USUAL_TOP  # nothing can be read, which is said later
-        bottom, top = band or (0.0, min(found.top, widest if found.highest_sound > USUAL_TOP else USUAL_TOP))
+        heard = max(found.top, HEADROOM * found.highest_sound)  # one narrow recording must not hide a class
+        bottom, top = band or (0.0, heard if found.highest_sound > USUAL_TOP else min(heard, USUAL_TOP))
         if bottom >= (top := min(top, widest)) * 0.95:
             raise UserError(f"The band starts at {bottom:g} Hz, and the recordings end at {top:g} Hz. Give it in Hz.")
         halvings = round(math.log2(COARSEST / (step or _needed_step(recordings))))
@@ -91,8 +93,9 @@ def lengths_and_gaps(recordings: Sequence[Recording]) -> dict[str, tuple[list[fl
 
 def _needed_step(recordings: Sequence[Recording]) -> float:
     """Half a usual event of the briefest class, and down to a quarter of that where events follow closely."""
-    steps = [COARSEST]
-    for lengths, gaps in lengths_and_gaps(recordings).values():
+    steps, classes = [COARSEST], lengths_and_gaps(recordings).values()
+    enough = min(ENOUGH_EVENTS, max((len(lengths) for lengths, _ in classes), default=0))
+    for lengths, gaps in (each for each in classes if len(each[0]) >= enough):
         steps.append(min(COARSEST, median(lengths) / 2))
         if len(gaps) >= ENOUGH_GAPS:
             steps.append(max(steps[-1] / 4, float(np.quantile(gaps, 0.25)) / 2))

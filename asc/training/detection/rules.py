@@ -14,9 +14,10 @@ from asc.training.detection.resolution import lengths_and_gaps
 from asc.training.thresholds import THRESHOLDS, Scaling, best_choices, clip_thresholds
 
 REACHES = (1, 0, 2, 4)  # the neighbours on each side that a slice may be averaged with. The first is the usual
-HYSTERESES = (2.0, 0.5)  # log-odds
+HYSTERESES = (1.0, 0.5)  # log-odds
 LONGEST_GAP = 6  # slices
 USUAL_THRESHOLD = 0.5  # log-odds
+MARGIN = 0.25  # on a fitted threshold: new recordings hold more strange sounds than held-out ones do
 
 
 def usual_rules(recordings: Sequence[Recording], classes: Sequence[str], step: float) -> list[Rule]:
@@ -36,8 +37,8 @@ def fit_rules(tracks: Sequence[Track], classes: Sequence[str], usual: Sequence[R
         peaks = np.array([track.smoothed([REACHES[0]] * len(classes)).scores.max(0) for track in tracks])
         true = np.array([np.isin(classes, [label for *_, label in track.true]) for track in tracks])
         scaling = Scaling.of(peaks, true, int(true.sum()))
-        thresholds = clip_thresholds(scaling(peaks), true)
-        return scaling, [rule._replace(threshold=each) for rule, each in zip(usual, thresholds, strict=True)]
+        levels = clip_thresholds(scaling(peaks), true)
+        return scaling, [rule._replace(threshold=each) for rule, each in zip(usual, levels, strict=True)]
     tracks, step = [track for track in tracks if track.is_timed], tracks[0].slice_seconds
     scores, true = (np.concatenate(each) for each in zip(*map(_slices, Timeline.of_each(tracks, classes)), strict=True))
     scaling = Scaling.of(scores, true, sum(len(track.true) for track in tracks))
@@ -51,7 +52,9 @@ def fit_rules(tracks: Sequence[Track], classes: Sequence[str], usual: Sequence[R
     numbers, thresholds = best_choices(f1.reshape(len(classes), -1, len(THRESHOLDS)), counts, USUAL_THRESHOLD)
     settings = [((2 * reach + 1) * step, hysteresis) for reach in REACHES for hysteresis in HYSTERESES]
     chosen = zip(thresholds.tolist(), (settings[each] for each in numbers), usual, strict=True)
-    return scaling, [Rule(threshold, smoothing, rule.gap, own) for threshold, (smoothing, own), rule in chosen]
+    return scaling, [
+        Rule(level + MARGIN, smoothing, rule.gap, own + MARGIN) for level, (smoothing, own), rule in chosen
+    ]
 
 
 def _slices(timeline: Timeline) -> tuple[np.ndarray, np.ndarray]:

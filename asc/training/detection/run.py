@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 import torch
 
+from asc.data.recording import has_times
 from asc.evaluation.events.matching import Tolerance
 from asc.evaluation.events.scores import Results, detection_results
 from asc.evaluation.events.timeline import Track, tracks_of
@@ -36,8 +37,6 @@ class DetectorRun(MultiLabelRun):
         settings, job, modules = self.settings, self.job, cast(list[SceneDataModule], data)
         material = modules[0].material
         parts = [part for part in material.parts if part] * self.calibrate
-        if self.calibrate and not parts:
-            log.warning(NOTHING_HELD_OUT)
         held = [parts[number % len(parts)] if parts else None for number in range(settings.rounds)]
         for module in modules:
             with job.stage("scenes"):
@@ -53,16 +52,21 @@ class DetectorRun(MultiLabelRun):
         model = Model([member for each in models[-len(held) :] for member in each.members], settings.task)
         with job.stage("calibration"):
             rules = usual_rules(settings.timed, model.classes, material.extractor.slice_seconds)
-            return with_rules(model, *(fit_rules(tracks, model.classes, rules) if tracks else (Scaling(), rules)))
+            if any(track.true for track in tracks):
+                return with_rules(model, *fit_rules(tracks, model.classes, rules))
+        if self.calibrate:
+            log.warning(NOTHING_HELD_OUT)
+        return with_rules(model, Scaling(), rules)
 
     def _results(self, model: Model, data: list[SliceDataModule], on_test: bool) -> Results:
         tolerance = Tolerance.of(event for each in self.dataset.recordings for event in each.stretches)
-        return detection_results(model, self._side(on_test), tolerance)
+        by_clip = not has_times([*self.split.train, *self.split.test])  # the same in every fold
+        return detection_results(model, self._side(on_test), tolerance, by_clip)
 
 
 def _held_out_tracks(model: Model, material: Material, part: int) -> list[Track]:
-    """Isolated clips are tried in scenes, as they will be met."""
-    own = [recording for recording, its_part in material.recordings if its_part == part]
+    """Of the bank's pieces, which are few enough. Isolated clips are tried in scenes, as they will be met."""
+    own = [piece.as_recording() for piece in material.bank.pieces if piece.part == part]
     tracks = tracks_of(model, [each for each in own if not each.isolated])
     return tracks + list(_scene_tracks(model, material, part) if any(each.isolated for each in own) else ())
 

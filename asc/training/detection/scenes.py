@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +22,7 @@ from asc.features.slices import Extent, Slices
 from asc.files import digest, identity
 from asc.iterables import batched
 from asc.progress import Progress
+from asc.store.sound_digests import sound_digests
 from asc.tasks import DETECT
 from asc.threads import parallel_map
 from asc.training.batches import Batch
@@ -72,6 +74,12 @@ class Material:
         known.save()
         return contents
 
+    @cached_property
+    def trained_on(self) -> frozenset[str]:
+        """The digests of the training files' bytes and of their samples."""
+        paths = {each.path for each in (*self.split.train, *self.split.held_out)}
+        return frozenset(chain(map(self.contents.__getitem__, paths), *sound_digests(paths, self.extractor)))
+
 
 class Stored(NamedTuple):
     """Scenes as one front end gives them."""
@@ -98,7 +106,6 @@ class SceneDataModule(SliceDataModule):
             split, contents = self.split, self.material.contents
             self.contents = [contents[each.path] for each in (*split.train, *split.test)]
             self.validation_digest = digest([(each.id, each.truth, contents[each.path]) for each in split.validation])
-            self.trained_on = frozenset(contents[each.path] for each in (*split.train, *split.held_out))
 
     def mix(self, held_out: Sequence[int]) -> None:
         """Store the scenes, unless that is done. Each has sounds of one part, so that most serve every round."""
@@ -124,6 +131,7 @@ class SceneDataModule(SliceDataModule):
         )
         view.weights /= view.weights.mean()
         view.trained = [Recording(str(number), Path(), "", str(number)) for number in range(len(kept))]
+        view.trained_on = self.material.trained_on
         view.trained_parts = [each for each in self.material.parts if each != part]
         own = digest(self.fingerprints[0], part, scenes.parts.tolist(), self.material.extractor.describe())
         vars(view)["fingerprints"] = own, self.fingerprints[1]

@@ -2,9 +2,13 @@
 defaults:
   - /model/detect/cnn@members.cnn.model
   - /features@members.cnn.features: frames
-  - /optimiser@members.cnn.optimiser: scenes
+  - /optimiser@members.cnn.optimiser: scenes_long
   - /model/detect/pretrained@members.pretrained.model
   - /features@members.pretrained.features: pretrained_early
   - /optimiser@members.pretrained.optimiser: scenes_brief
   - _self_
 name: best
+members:
+  cnn:
+    model:
+      width: 24

@@ -6,7 +6,7 @@ defaults:
 _target_: asc.training.detection.crnn.CRNNRecipe
 name: cnn
 networks: 2  # each is trained without another fifth of the data, which then fits the thresholds
-width: 24  # channels of the first layer
+width: 16  # channels of the first layer
 hidden: 96  # of the GRU, in each direction
 dropout: 0.2
 mask_bands: 10.0  # at most this many neighbouring bands are hidden

@@ -2,5 +2,7 @@
 defaults:
   - /model/detect/cnn@_here_
   - _self_
+  - override /optimiser@_global_.optimiser: scenes_long
 name: scratch
 networks: 3
+width: 24
