@@ -177,10 +177,10 @@ def test_nothing_outside_a_named_band_is_heard(train, field, sounds):
 
 
 def test_best_fuses_an_encoder_and_validates(train, field, tiny_encoder, sounds):
-    small = ["model.members.cnn.model.width=4", "trainer.max_steps=30", "callbacks=early_stopping"]
+    small = ["model.members.cnn.model.width=4", "trainer.max_steps=20", "callbacks=early_stopping"]
     result = train("task=detect", "model=best", f"data.root={field}", f"features.encoder={tiny_encoder()}", *small)
     model = asc.load(result.runs[0])
-    assert [member.name for member in model.module.members] == ["cnn", "pretrained"] * 2
+    assert [member.name for member in model.module.members] == ["cnn", "pretrained"] * 3
     assert "val_f1" in (result.runs[0] / "curves/metrics.csv").read_text()
     assert json.loads((result.runs[0] / "run.json").read_bytes())["validation_f1"] > 0.5
     assert {each.label for each in model.detect(sounds.scene(NEW, 21, seed=99), 16000)} == {"high", "low"}

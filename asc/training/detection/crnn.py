@@ -25,7 +25,7 @@ from asc.training.trainer.settings import TrainerSettings
 class CRNNRecipe(Recipe):
     """`model=cnn` and `model=pretrained`, with `task=detect`."""
 
-    networks: Annotated[int, whole(1, 32)]  # each is trained without another fifth of the data, and they are averaged
+    networks: Annotated[int, whole(1, 32)]  # they are averaged
     hidden: Annotated[int, whole(1, 2048)]
     dropout: Annotated[float, between(0, 0.95)]
     optimiser: Optimiser

@@ -1,4 +1,4 @@
-"""A detector's run. Its members train in rounds, each without another fifth of the data, which then fits the rules."""
+"""A detector's run. Its members train in rounds. The first two each hold out a fifth of the data, to fit the rules."""
 
 import logging
 from collections.abc import Iterator
@@ -24,7 +24,9 @@ from asc.training.detection.waveforms import waveform_of
 from asc.training.multilabel import NOTHING_HELD_OUT, MultiLabelRun
 from asc.training.thresholds import Scaling, with_rules
 
+HELD_OUT_ROUNDS = 2
 TRIAL_SCENES, SCORED_SCENES = 96, 8
+CLIPS_MARGIN = 0.75  # in log-odds: scenes from clips hold far fewer other sounds than recordings do
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +38,8 @@ class DetectorRun(MultiLabelRun):
         """Several rounds are averaged, so all the data is learned from. After a single one, a last fit takes it all."""
         settings, job, modules = self.settings, self.job, cast(list[SceneDataModule], data)
         material = modules[0].material
-        parts = [part for part in material.parts if part] * self.calibrate
-        held = [parts[number % len(parts)] if parts else None for number in range(settings.rounds)]
+        parts = [part for part in material.parts if part][:HELD_OUT_ROUNDS] * self.calibrate
+        held = [parts[number] if number < len(parts) else None for number in range(settings.rounds)]
         for module in modules:
             with job.stage("scenes"):
                 module.mix(list(filter(None, held)))
@@ -46,14 +48,17 @@ class DetectorRun(MultiLabelRun):
             prefix = f"round {number + 1} " if len(held) > 1 else "calibration " * bool(part)
             own = replace(job, seed=derived_seed(job.seed, number), prefix=prefix, is_repeat=bool(number))
             models.append(settings.fit([module.without(part) for module in modules], own))
-            if part and part not in held[:number]:
+            if part:
                 with job.stage("calibration"):
                     tracks += _held_out_tracks(models[-1], material, part)
         model = Model([member for each in models[-len(held) :] for member in each.members], settings.task)
         with job.stage("calibration"):
             rules = usual_rules(settings.timed, model.classes, material.extractor.slice_seconds)
             if any(track.true for track in tracks):
-                return with_rules(model, *fit_rules(tracks, model.classes, rules))
+                scaling, rules = fit_rules(tracks, model.classes, rules)
+                if any(each.isolated for each in settings.timed):
+                    rules = [rule._replace(threshold=rule.threshold + CLIPS_MARGIN) for rule in rules]
+                return with_rules(model, scaling, rules)
         if self.calibrate:
             log.warning(NOTHING_HELD_OUT)
         return with_rules(model, Scaling(), rules)

@@ -38,7 +38,7 @@ class DetectorSettings(ModelSettings):
 
     @property
     def rounds(self) -> int:
-        """How many times its members are trained, each time without another fifth of the data."""
+        """How many times its members are trained, to be averaged."""
         return max(each.recipe.networks if isinstance(each.recipe, CRNNRecipe) else 1 for each in self.members)
 
     def fitted_to(self, split: Split, job: Job) -> "DetectorSettings":

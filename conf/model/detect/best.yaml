@@ -11,4 +11,4 @@ name: best
 members:
   cnn:
     model:
-      width: 24
+      networks: 3

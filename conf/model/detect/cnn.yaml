@@ -5,7 +5,7 @@ defaults:
   - override /optimiser@_global_.optimiser: scenes
 _target_: asc.training.detection.crnn.CRNNRecipe
 name: cnn
-networks: 2  # each is trained without another fifth of the data, which then fits the thresholds
+networks: 2  # they are averaged; the first two each hold out a fifth of the data, to fit the thresholds
 width: 16  # channels of the first layer
 hidden: 96  # of the GRU, in each direction
 dropout: 0.2

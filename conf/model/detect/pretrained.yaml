@@ -5,6 +5,6 @@ defaults:
   - override /optimiser@_global_.optimiser: scenes_brief
 _target_: asc.training.detection.crnn.CRNNRecipe
 name: pretrained
-networks: 2  # each is trained without another fifth of the data, which then fits the thresholds
+networks: 2  # they are averaged; the first two each hold out a fifth of the data, to fit the thresholds
 hidden: 96  # of the GRU, in each direction
 dropout: 0.3

@@ -5,4 +5,3 @@ defaults:
   - override /optimiser@_global_.optimiser: scenes_long
 name: scratch
 networks: 3
-width: 24
