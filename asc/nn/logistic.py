@@ -70,5 +70,5 @@ def _softmax_loss(scores: Tensor, labels: Tensor, weights: Tensor) -> tuple[Tens
 
 
 def _sigmoid_loss(scores: Tensor, shares: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    loss = nn.functional.binary_cross_entropy_with_logits(scores, shares, weights, reduction="sum")
+    loss = nn.functional.binary_cross_entropy_with_logits(scores, shares.to(scores), weights, reduction="sum")
     return loss, scores.sigmoid().sub_(shares).mul_(weights)

@@ -32,7 +32,7 @@ class Tagging:
     def targets(self, recordings: Sequence[Recording], classes: list[str]) -> Tensor:
         number, targets = (
             {name: index for index, name in enumerate(classes)},
-            torch.zeros(len(recordings), len(classes)),
+            torch.zeros(len(recordings), len(classes), dtype=torch.uint8),
         )
         pairs = [(row, number[label]) for row, recording in enumerate(recordings) for label in recording.labels]
         targets[tuple(torch.tensor(pairs, dtype=torch.int64).view(-1, 2).T)] = 1

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 import torch
 from torch import Tensor
 
+from asc.errors import UserError
 from asc.features.mapped import scattered_reads
 from asc.features.slices import CHUNK_ROWS
 from asc.models.networks import MergedNetwork, Network, VotingNetwork
@@ -32,6 +33,8 @@ class NetworkRecipe(Recipe):
     vote: Flag = False  # a clip goes to the class that most of its slices choose
 
     def fit(self, data: SliceDataModule, job: Job) -> Network:
+        if self.vote and not data.task.is_exclusive:
+            raise UserError("model.vote=true picks one class, so it is for task=classify. Leave it out.")
         kind = VotingNetwork if self.vote else Network
         with job.stage("network"):
             model = kind(data.n_features, len(data.classes), self.hidden, self.dropout, self.context).to(job.device)

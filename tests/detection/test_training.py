@@ -228,6 +228,7 @@ def test_a_report_holds_detectors_beside_classifiers(train, detector, write_tone
         ("task=detect data.channels=stereo", "mono"),
         ("task=tag band=[100,500]", "are for task=detect"),
         ("task=tag model=svm model.svm=exact", "task=classify"),
+        ("task=tag model=baseline model.vote=true", "task=classify"),
         ("task=tag model=detect/cnn", "Add task=detect"),
         ("-m task=tag,detect", "Run it for each"),
         ("task=find", "classify, tag, detect"),

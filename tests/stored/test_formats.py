@@ -13,7 +13,7 @@ from asc.cli.main import main
 from asc.evaluation.predictions import Predictions
 from asc.windows import AudioBatch
 
-RUNS = sorted(Path(__file__).parent.glob("format*/*/"))
+RUNS = sorted(path.parent for path in Path(__file__).parent.glob("format*/*/predictions.csv"))
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name.partition('-')[0]}")

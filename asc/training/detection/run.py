@@ -16,9 +16,10 @@ from asc.files import derived_seed
 from asc.models.model import Model
 from asc.tasks.events import Runs
 from asc.training.datamodule import SliceDataModule
+from asc.training.detection.material import Material
 from asc.training.detection.mixing import SCENE_SLICES, Mixer
 from asc.training.detection.rules import fit_rules, usual_rules
-from asc.training.detection.scenes import Material, SceneDataModule
+from asc.training.detection.scenes import SceneDataModule
 from asc.training.detection.settings import DetectorSettings
 from asc.training.detection.waveforms import waveform_of
 from asc.training.multilabel import NOTHING_HELD_OUT, MultiLabelRun

@@ -1,84 +1,34 @@
 """Serves mixed scenes to the recipes: a stored set of them as slices, or new ones for every batch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from asc.contents import Contents
-from asc.data.parts import in_parts
-from asc.data.recording import Recording, Split
-from asc.errors import UserError
+from asc.data.recording import Recording
 from asc.features.extractor import Extractor
 from asc.features.frames import Frames
 from asc.features.mapped import mapped_zeros
 from asc.features.slices import Extent, Slices
-from asc.files import digest, identity
+from asc.files import digest
 from asc.iterables import batched
 from asc.progress import Progress
-from asc.store.sound_digests import sound_digests
 from asc.tasks import DETECT
 from asc.threads import parallel_map
-from asc.training.batches import Batch
 from asc.training.datamodule import SliceDataModule
-from asc.training.detection.activity import with_activity
-from asc.training.detection.bank import Bank
+from asc.training.detection.batches import OneBatch, SceneBatches, SceneValidation
+from asc.training.detection.material import VALIDATION, Material
 from asc.training.detection.mixing import SCENE_SLICES, Layer, Mixer
 from asc.training.detection.waveforms import waveform_of
 from asc.windows import AudioBatch
 
-VALIDATION = -1  # the part of the recordings that callbacks watch
 STORED_FOR_EACH = 3.0, 2.5  # scenes for each scene's length of recordings: for a spectrum, and for a costly front end
 PLAIN_SHARES = 0.15, 0.3  # of fresh scenes, and of stored ones
 LEAST_STORED, MOST_STORED = 160, 4000
 VALIDATION_SCENES, PLANNED_SCENES, RENDERED_SCENES = 64, 32, 4
-
-
-@dataclass
-class Material:
-    """What the members and the rounds of one detector share."""
-
-    split: Split
-    timed: Sequence[Recording]  # the training side, where isolated clips have been given times
-    classes: list[str]
-    extractor: Extractor  # of the bank
-    cache_dir: Path
-    device: torch.device
-
-    @cached_property
-    def recordings(self) -> list[tuple[Recording, int]]:
-        return [*in_parts(self.timed), *((each, VALIDATION) for each in with_activity(self.split.validation))]
-
-    @cached_property
-    def parts(self) -> list[int]:
-        """Those that can be held out come first, and of those the ones with events."""
-        counts: dict[int, int] = {}
-        for recording, part in self.recordings:
-            counts[part] = counts.get(part, 0) + len(recording.stretches)
-        return sorted(counts.keys() - {VALIDATION}, key=lambda part: (not part, not counts[part], part))
-
-    @cached_property
-    def bank(self) -> Bank:
-        return Bank.of(self.recordings, self.classes, self.extractor, self.cache_dir, self.device)
-
-    @cached_property
-    def contents(self) -> dict[Path, str]:
-        known, sides = Contents(self.cache_dir), (self.split.train, self.split.test, self.split.validation)
-        contents = {each.path: known.of(identity(each.path)) for side in sides for each in side}
-        known.save()
-        return contents
-
-    @cached_property
-    def trained_on(self) -> frozenset[str]:
-        """The digests of the training files' bytes and of their samples."""
-        paths = {each.path for each in (*self.split.train, *self.split.held_out)}
-        return frozenset(chain(map(self.contents.__getitem__, paths), *sound_digests(paths, self.extractor)))
 
 
 class Stored(NamedTuple):
@@ -161,7 +111,7 @@ class SceneDataModule(SliceDataModule):
 
     def val_dataloader(self) -> Any:
         rank, n_ranks = self.rank_and_size
-        return _Once([SceneValidation(self, rank, n_ranks)] if self.split.validation else [])
+        return OneBatch([SceneValidation(self, rank, n_ranks)] if self.split.validation else [])
 
     def _stored(self, orders: Sequence[tuple[Mixer, int]]) -> Stored:
         front_end, bank = self.extractor.front_end, self.material.bank
@@ -195,61 +145,3 @@ class SceneDataModule(SliceDataModule):
                     bar.update(len(own))
         layout = [Extent(0.0, SCENE_SLICES * bank.extractor.slice_seconds, 1, values.shape[1])]
         return Stored(Slices(rows, [layout] * total), torch.cat(targets), torch.cat(parts))
-
-
-class SceneBatches:
-    """An epoch of whole scenes. Ranks share each batch."""
-
-    def __init__(self, data: SceneDataModule) -> None:
-        self.data = data
-
-    def __len__(self) -> int:
-        return -(-self.data.epoch_size // self.data.batch_size)
-
-    def __iter__(self) -> Iterator[Batch]:
-        data, scenes = self.data, self.data.scenes
-        if (count := data.batch_size // data.rank_and_size[1]) < 1:
-            raise UserError("A batch has fewer scenes than the ranks that share it. Use fewer devices.")
-        mixer = Mixer(data.material.bank, data.trained_parts, data.trained_parts) if data.mixes_afresh else None
-        for _ in range(len(self)):
-            positions = data.weights[:: scenes.targets.shape[1]].multinomial(count, replacement=True)
-            if mixer:
-                powers, targets, _ = mixer(count, data.plain_share)
-                yield Batch(mixer.bank.front_end.from_powers(powers), targets, positions)
-            else:
-                rows = data.train.values.unflatten(0, scenes.targets.shape[:2])
-                yield Batch(rows.index_select(0, positions), scenes.targets[positions], positions)
-
-
-class SceneValidation:
-    """A rank's share of the scenes from the validation recordings. Each slice is scored alone."""
-
-    def __init__(self, data: SceneDataModule, rank: int, n_ranks: int) -> None:
-        scenes = data.validation_scenes
-        first, stop = (len(scenes.targets) * edge // n_ranks for edge in (rank, rank + 1))
-        self.data, self.slices = data, scenes.slices.between(first, stop)
-        self.targets = scenes.targets[first:stop].flatten(0, 1).abs()
-
-    def judged(self, network: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        slices, data = self.slices, self.data
-        scores = (
-            (slices.map_whole(network) if data.in_whole_scenes else slices.map(network, data.context)).float().cpu()
-        )
-        return scores, scores.argmax(1), self.targets.cpu()
-
-    def chunks(self) -> Iterator[Batch]:
-        positions = torch.arange(len(self.slices), device=self.targets.device)
-        yield Batch(self.slices.rows(positions, self.data.context), self.targets, positions)
-
-
-class _Once:
-    """Lightning would take a list of batches for a list of loaders."""
-
-    def __init__(self, batches: list[SceneValidation]) -> None:
-        self.batches = batches
-
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def __iter__(self) -> Iterator[SceneValidation]:
-        return iter(self.batches)

@@ -11,8 +11,9 @@ from asc.models.model import Model
 from asc.training.datamodule import SliceDataModule
 from asc.training.detection.activity import with_activity
 from asc.training.detection.crnn import CRNNRecipe, has_frames
+from asc.training.detection.material import Material
 from asc.training.detection.resolution import Resolution
-from asc.training.detection.scenes import Material, SceneDataModule
+from asc.training.detection.scenes import SceneDataModule
 from asc.training.fitting import MemberSettings, ModelSettings
 from asc.training.job import Job
 
