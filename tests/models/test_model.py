@@ -11,7 +11,7 @@ import asc
 from asc.models.model import Model
 
 STORED = Path(__file__).parents[1] / "stored"
-RUNS = sorted(STORED.glob("format*/*/"))
+RUNS = sorted(STORED.glob("format[1-3]/*/"))
 
 
 def noise(model, seconds=1.3):

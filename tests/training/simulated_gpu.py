@@ -87,6 +87,17 @@ for factory in (aten.empty.memory_format, aten.empty_strided.default, aten.eye.d
 library.impl("_copy_from", lambda source, target, _=False: run(aten.copy_.default, target, source), "PrivateUse1")
 
 
+def gru(layer, inputs):
+    """torch would call a fused kernel that only real GPUs have."""
+    assert inputs.device == layer.weight_ih_l0.device
+    start, weights = torch.zeros(2, len(inputs), layer.hidden_size), [each.cpu() for each in layer.parameters()]
+    outputs = torch.gru(inputs.cpu(), start, weights, True, 1, 0.0, layer.training, True, True)
+    return [each.to(inputs.device) for each in outputs]
+
+
+torch.nn.GRU.forward = gru
+
+
 class Simulated(CPUAccelerator):
     def setup_device(self, device):
         assert device == DEVICE

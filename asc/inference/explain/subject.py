@@ -37,7 +37,7 @@ def subject_of(model: Model, source: Source, label: str | None, at: float | None
 
 def within(window: Window, slice_seconds: float, onset: float, offset: float) -> np.ndarray:
     """Which of its slices start in this stretch."""
-    starts = window.slice_onsets(slice_seconds) + slice_seconds / 1000
+    starts = window.slice_onsets(slice_seconds) + 1e-8  # events' times are rounded
     return (onset <= starts) & (starts < offset)
 
 
